@@ -1,0 +1,1 @@
+"""The `reviewapp` command: the embedded Postgres, and the processes that run on it."""

@@ -1,0 +1,39 @@
+"""Load Django on the database that a command should use."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import django
+from django.db import connections
+
+from reviewapp.launcher import embedded, schema
+from reviewapp.launcher.home import data_folder
+from reviewapp.launcher.postgres import Postgres
+
+
+@contextmanager
+def django_on_database(*, migrate: bool = True, upgrade: bool = False) -> Iterator[Postgres | None]:
+    """Use DATABASE_URL, or else the embedded server, which is then yielded.
+
+    The embedded database is always kept up to date. Someone else's is set up when it is
+    empty, and otherwise migrated only with `upgrade`.
+    """
+    with ExitStack() as stack:
+        postgres = None
+        if not os.environ.get("DATABASE_URL"):
+            postgres = stack.enter_context(embedded.running(data_folder()))
+            os.environ["DATABASE_URL"] = postgres.url()
+        django.setup()
+        schema.check_connection()
+        stack.callback(_disconnect)
+        if migrate:
+            schema.prepare(upgrade=upgrade or postgres is not None)
+        yield postgres
+
+
+def _disconnect() -> None:
+    for connection in connections.all():
+        connection.close()
+        if close_pool := getattr(connection, "close_pool", None):
+            close_pool()

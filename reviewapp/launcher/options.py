@@ -1,0 +1,23 @@
+"""Command-line options that `up` and `web` share."""
+
+import argparse
+from collections.abc import Callable
+
+DEFAULT_PORT = 8000
+
+
+def parser(command: str, description: str) -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(f"reviewapp {command}", description=description)
+    result.add_argument("--port", type=whole_number(1, 65535), default=DEFAULT_PORT, help="default: %(default)s")
+    # `cli` has taken this one already. It is declared for the help text.
+    result.add_argument("--config", metavar="FILE", help="a langgraph.json with your own graphs")
+    return result
+
+
+def whole_number(lowest: int, highest: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not lowest <= int(text) <= highest:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {lowest} to {highest}")
+        return int(text)
+
+    return parse

@@ -1,0 +1,49 @@
+"""`reviewapp web`: one web process."""
+
+import errno
+import socket
+from collections.abc import Sequence
+
+from reviewapp.launcher import options
+from reviewapp.launcher.database import django_on_database
+from reviewapp.launcher.errors import LaunchError
+
+SUMMARY = "Serve the pages, the API and the websockets"
+GRACE = 5
+
+
+def main(arguments: Sequence[str]) -> None:
+    import uvicorn
+
+    parser = options.parser("web", SUMMARY)
+    parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+    chosen = parser.parse_args(arguments)
+    listen(chosen.host, chosen.port).close()
+    with django_on_database():
+        uvicorn.run(
+            "reviewapp.asgi:application",
+            host=chosen.host,
+            port=chosen.port,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=GRACE,
+            # Longer than clients and proxies keep an idle connection, so they close it first.
+            timeout_keep_alive=75,
+            # Pages send nothing large over their sockets, and compression costs memory for each.
+            ws_max_size=64 * 1024,
+            ws_per_message_deflate=False,
+        )
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Listen on an address, or say why that is not possible."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise LaunchError(
+                f"Port {port} is in use. Stop the program that has it, or pick another with --port."
+            ) from None
+        raise LaunchError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
