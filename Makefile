@@ -1,0 +1,54 @@
+# Needs only Python 3.11+ and make. Pass options with ARGS: make run ARGS="--port 8080"
+
+VENV ?= .venv
+BIN := $(VENV)/bin
+SUPPORTED := import sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$p -c '$(SUPPORTED)' 2>/dev/null && echo $$p && break; done)
+# Debian's Python cannot put pip into a venv without an extra package, so its own pip stands in.
+PIP = $(if $(wildcard $(BIN)/pip),$(BIN)/python -m pip,$(PYTHON) -m pip --python $(BIN)/python)
+INSTALL = $(PIP) install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint bench soak install constraints
+
+run: $(VENV)/.app
+	@exec $(BIN)/reviewapp up $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/reviewapp makemigrations --check --dry-run
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: $(VENV)/.dev
+	$(BIN)/python -m tests.soak $(ARGS)
+
+install: $(VENV)/.dev
+
+# Run this after upgrading packages in the venv, or after adding a dependency.
+constraints: $(VENV)/.dev
+	$(PIP) freeze --exclude-editable > constraints.txt
+
+$(VENV)/.created:
+	@test -n "$(PYTHON)" || { echo "Reviewapp needs Python 3.11 or newer. Name one: make PYTHON=/path/to/python"; exit 1; }
+	@$(PYTHON) -m venv $(VENV) >/dev/null 2>&1 \
+		|| { $(PYTHON) -m pip --version >/dev/null 2>&1 && $(PYTHON) -m venv --without-pip $(VENV); } \
+		|| { echo "$(PYTHON) has neither venv nor pip. On Debian and Ubuntu: apt install python3-venv"; exit 1; }
+	@touch $@
+
+$(VENV)/.app: $(VENV)/.created pyproject.toml constraints.txt
+	@echo "Installing Reviewapp into $(VENV). The first time takes a few minutes."
+	@$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.created pyproject.toml constraints.txt
+	@echo "Installing Reviewapp and its test tools into $(VENV). The first time takes a few minutes."
+	@$(INSTALL) --editable '.[dev]'
+	@touch $@ $(VENV)/.app
