@@ -1,0 +1,41 @@
+"""Find the documents that a text cites. The agents are asked to write `[source]`, but models stray."""
+
+import re
+from collections.abc import Callable
+
+_EXTENSION = r"\.(?:md|markdown|mdx|rst|txt|text|pdf|html?|docx)"
+_IS_DOCUMENT = re.compile(rf".+{_EXTENSION}", re.IGNORECASE)
+_BARE_NAME = re.compile(rf"(?<![\w./-])\w[\w./-]*{_EXTENSION}\b", re.IGNORECASE)
+_LABEL = re.compile(r"^(?:sources?:|see)\s+", re.IGNORECASE)
+BRACKETS = re.compile(r"\[((?:[^\[\]\n]|\[[^\[\]\n]*\]){1,300})\]")
+
+
+def cited_sources(text: str, exists: Callable[[str], bool]) -> list[str]:
+    """Return the cited sources, each once.
+
+    A document's name in square brackets is a citation even if there is no such document. Anything else in
+    brackets, and a file name outside them, is one only if it `exists`: `list[int]` cites nothing.
+    """
+    sources = []
+    for inside in BRACKETS.findall(text):
+        sources += _bracketed(inside, exists)
+    outside = BRACKETS.sub(lambda match: " " if _bracketed(match[1], exists) else match[0], text)
+    sources += [name for name in document_names(outside) if exists(name)]
+    return list(dict.fromkeys(sources))
+
+
+def document_names(text: str) -> list[str]:
+    """Return whatever looks like a document's name, in brackets or not."""
+    bracketed = [inside for inside in BRACKETS.findall(text) if _IS_DOCUMENT.fullmatch(inside)]
+    return list(dict.fromkeys([*bracketed, *_BARE_NAME.findall(BRACKETS.sub(_unless_document, text))]))
+
+
+def _unless_document(match: re.Match[str]) -> str:
+    return " " if _IS_DOCUMENT.fullmatch(match[1]) else match[0]
+
+
+def _bracketed(inside: str, exists: Callable[[str], bool]) -> list[str]:
+    if exists(inside):
+        return [inside]
+    names = (_LABEL.sub("", part.strip()).strip("`*").partition("#")[0] for part in re.split(r"[,;]", inside))
+    return [name for name in names if name and (_IS_DOCUMENT.fullmatch(name) or exists(name))]

@@ -1,0 +1,74 @@
+"""Assemble the research agent."""
+
+from typing import Any
+
+from deepagents import SubAgent, create_deep_agent
+from deepagents.backends import StateBackend
+from deepagents.middleware import FilesystemMiddleware, SubAgentMiddleware
+from langchain.agents.middleware import AgentMiddleware, TodoListMiddleware
+from langchain_core.language_models import BaseChatModel
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Checkpointer
+
+from reviewapp_agents.briefing import Briefing
+from reviewapp_agents.knowledge import KnowledgeBase
+from reviewapp_agents.markers import declare
+from reviewapp_agents.offline import OfflineModel, Rule
+from reviewapp_agents.offline.reading import quote_passages
+from reviewapp_agents.research import prompts, rules
+from reviewapp_agents.research.delegation import Delegation
+from reviewapp_agents.research.fact_check import FactCheckGate
+from reviewapp_agents.research.report import ReportGuard, report_approval
+from reviewapp_agents.research.state import CHECKER, SPECIALIST, CollectionState, ResearchState
+from reviewapp_agents.search import SEARCH, search_tool
+
+MAX_STEPS = 600
+"""About 120 turns of the coordinator. A model that goes round in circles fails here, and becomes a review."""
+
+
+def create_research_agent(
+    knowledge: KnowledgeBase, model: BaseChatModel | None = None, *, checkpointer: Checkpointer = None
+) -> CompiledStateGraph[Any, Any, Any, Any]:
+    """Build the research graph. With no `model`, the offline model plays all three agents."""
+    backend = StateBackend()
+    search = search_tool(knowledge)
+
+    def subagent(name: str, description: str, prompt: str, rule: Rule) -> SubAgent:
+        return SubAgent(
+            name=name,
+            description=description,
+            system_prompt=prompt,
+            model=model or OfflineModel(rule=rule),
+            tools=[search],
+            middleware=[Briefing()],
+        )
+
+    subagents = [
+        subagent(SPECIALIST, "Researches one topic, and cites its sources.", prompts.SPECIALIST_PROMPT, quote_passages),
+        subagent(CHECKER, "Checks all the findings so far.", prompts.CHECKER_PROMPT, rules.check),
+    ]
+    middleware: list[AgentMiddleware[Any, Any, Any]] = [
+        # These two replace the defaults, under which every subagent, and a general-purpose one, could write files.
+        FilesystemMiddleware(backend=backend, tools=["ls", "read_file", "write_file", "edit_file"]),
+        SubAgentMiddleware(backend=backend, subagents=subagents, state_schema=CollectionState),
+        TodoListMiddleware(),
+        FactCheckGate(knowledge),
+        Delegation(knowledge),
+        ReportGuard(knowledge),
+    ]
+    graph = create_deep_agent(
+        model or OfflineModel(rule=rules.coordinate),
+        system_prompt=prompts.COORDINATOR_PROMPT,
+        middleware=middleware,
+        backend=backend,
+        interrupt_on=report_approval(),
+        state_schema=ResearchState,
+        checkpointer=checkpointer,
+        name="coordinator",
+    )
+    return declare(
+        graph.with_config(recursion_limit=MAX_STEPS),
+        reads=[SEARCH],
+        state_only=["task", "write_todos", "ls", "read_file", "write_file", "edit_file"],
+        reads_corrections=True,
+    )

@@ -1,0 +1,60 @@
+"""The tool with which agents search a knowledge base."""
+
+import json
+from typing import Any
+
+from langchain.tools import ToolRuntime
+from langchain_core.tools import BaseTool, tool
+
+from reviewapp_agents.corrections import current_correction
+from reviewapp_agents.knowledge import DEFAULT_COLLECTION, Document, KnowledgeBase, Passage
+from reviewapp_agents.markers import read
+
+SEARCH = "search_knowledge_base"
+PASSAGES_PER_SEARCH = 6
+
+
+def search_tool(knowledge: KnowledgeBase) -> BaseTool:
+    """Build `search_knowledge_base`. It searches the state's `collection`, and enforces the branch's correction."""
+
+    @tool(SEARCH)
+    def search(query: str, runtime: ToolRuntime[Any, Any], sources: list[str] | None = None) -> str:
+        """Search the documents by keyword, and return the best passages. Pass `sources` to search only those."""
+        correction = current_correction()
+        passages = knowledge.search(
+            query,
+            collection=runtime.state.get("collection") or DEFAULT_COLLECTION,
+            limit=PASSAGES_PER_SEARCH,
+            exclude=correction.exclude_sources,
+            earliest=correction.earliest_date,
+            sources=sources or (),
+        )
+        return json.dumps({"passages": [_describe(passage) for passage in passages]}, ensure_ascii=False, indent=1)
+
+    return read(search)
+
+
+def staleness(document: Document) -> list[str]:
+    """Say why a document's metadata, or another's, marks it as out of date."""
+    reasons = []
+    if document.superseded_by:
+        reasons.append(f"Superseded by {' and '.join(document.superseded_by)}.")
+        if document.successor and document.successor not in document.superseded_by:
+            reasons.append(f"The current document is {document.successor}.")
+    if document.withdrawn:
+        reasons.append("Withdrawn.")
+    return reasons
+
+
+def _describe(passage: Passage) -> dict[str, Any]:
+    document = passage.document
+    warning = " ".join(staleness(document))
+    return {
+        "source": document.source,
+        "title": document.title,
+        "date": document.date.isoformat() if document.date else None,
+        **({"warning": warning} if warning else {}),
+        "heading": passage.heading,
+        "score": float(f"{passage.score:.3g}"),
+        "text": passage.text,
+    }
