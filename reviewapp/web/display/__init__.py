@@ -1,0 +1,1 @@
+"""Turns untrusted values into HTML that is safe, bounded and readable."""

@@ -1,0 +1,31 @@
+"""Markdown from agents, documents and people. Markup stays text, and nothing is ever fetched."""
+
+import nh3
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+MAX_PARSED = 100_000
+"""Longer text is shown as it is: parsing it would hold up the page."""
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+_BLOCKS = {"p", "h3", "h4", "h5", "h6", "blockquote", "pre", "hr", "ul", "ol", "li"}
+_TABLES = {"table", "thead", "tbody", "tr", "th", "td"}
+_CLEANER = nh3.Cleaner(
+    tags=_BLOCKS | _TABLES | {"a", "br", "code", "em", "s", "strong"},
+    attributes={"a": {"href"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto"},
+    link_rel="nofollow noopener noreferrer",
+)
+
+
+def render_markdown(text: str) -> SafeString:
+    if len(text) > MAX_PARSED:
+        return format_html('<div class="text">{}</div>', text)
+    tokens = _PARSER.parse(text)
+    for token in tokens:
+        if token.type in {"heading_open", "heading_close"}:
+            # The page keeps h1 and h2, so that quoted text cannot pass for one of its sections.
+            token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
+    html = _CLEANER.clean(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+    return format_html('<div class="prose">{}</div>', mark_safe(html))

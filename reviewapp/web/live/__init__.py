@@ -1,0 +1,1 @@
+"""Live updates: Postgres notifications, relayed to the sockets of this process."""

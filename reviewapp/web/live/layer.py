@@ -1,0 +1,18 @@
+"""Channels' in-memory layer, made cheap enough for thousands of sockets."""
+
+import time
+
+from channels.layers import InMemoryChannelLayer
+
+SWEEP_SECONDS = 5
+
+
+class Layer(InMemoryChannelLayer):  # type: ignore[misc]
+    """The stock layer scans every channel on each receive, which is quadratic in a broadcast."""
+
+    _swept_at = 0.0
+
+    def _clean_expired(self) -> None:
+        if time.monotonic() - self._swept_at >= SWEEP_SECONDS:
+            self._swept_at = time.monotonic()
+            super()._clean_expired()

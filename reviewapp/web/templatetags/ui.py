@@ -1,0 +1,97 @@
+"""The design system's tags and filters: `{% load ui %}`."""
+
+import datetime
+from itertools import islice
+from typing import Any
+
+from django import template
+from django.templatetags.static import static
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from reviewapp.web.display import words
+from reviewapp.web.display.diffs import changes
+from reviewapp.web.display.markdown import render_markdown
+from reviewapp.web.display.values import ValueView
+
+register = template.Library()
+register.filter("humanize", words.humanize)
+register.filter("gist", words.gist)
+register.filter("counted", words.counted)
+
+MAX_CHANGES = 60
+STATUSES = {
+    "queued": ("neutral", "clock"),
+    "pending": ("neutral", "circle"),
+    "running": ("accent", "running"),
+    "waiting": ("warn", "pause"),
+    "done": ("good", "done"),
+    "failed": ("bad", "failed"),
+    "cancelled": ("neutral", "stop"),
+}
+
+
+@register.simple_tag
+def icon(name: str, classes: str = "") -> SafeString:
+    """One symbol of static/icons.svg. It is decoration: put words beside it."""
+    classes = " ".join(filter(None, ["icon", classes, "spin" if name == "running" else ""]))
+    return format_html(
+        '<svg class="{}" aria-hidden="true"><use href="{}#{}"/></svg>', classes, static("icons.svg"), name
+    )
+
+
+@register.simple_tag
+def status(name: str) -> SafeString:
+    tone, symbol = STATUSES.get(name, ("neutral", "circle"))
+    return format_html(
+        '<span class="badge tone-{}" data-status="{}">{}{}</span>', tone, name, icon(symbol), words.humanize(name)
+    )
+
+
+@register.simple_tag
+def status_tile(name: str) -> SafeString:
+    tone, symbol = STATUSES.get(name, ("neutral", "circle"))
+    return format_html('<span class="tile tone-{}">{}</span>', tone, icon(symbol))
+
+
+@register.simple_tag
+def ago(moment: datetime.datetime) -> SafeString:
+    text = words.age((timezone.now() - moment).total_seconds())
+    exact = f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
+    return format_html('<time datetime="{}" title="{}" data-ago>{}</time>', moment.isoformat(), exact, text)
+
+
+@register.simple_tag
+def live(topics: str, url: str, poll: int = 0) -> SafeString:
+    """The attributes of a region that fetches its content from `url` when one of `topics` changes."""
+    trigger = f"refresh, every {poll}s" if poll else "refresh"
+    return format_html(
+        'data-live="{}" hx-get="{}" hx-trigger="{}" hx-swap="innerMorph" hx-sync="this:queue last"',
+        topics,
+        url,
+        trigger,
+    )
+
+
+@register.simple_tag
+def value(data: Any, more_url: str = "") -> SafeString:
+    return ValueView(more_url).render(data)
+
+
+@register.inclusion_tag("parts/diff.html")
+def diff(before: Any, after: Any) -> dict[str, Any]:
+    found = list(islice(changes(before, after), MAX_CHANGES + 1))
+    return {"changes": found[:MAX_CHANGES], "more": len(found) > MAX_CHANGES}
+
+
+@register.filter
+def markdown(text: object) -> SafeString:
+    return render_markdown(str(text or ""))
+
+
+@register.filter
+def duration(span: datetime.timedelta | float | None) -> str:
+    if span is None:
+        return ""
+    return words.duration(span.total_seconds() if isinstance(span, datetime.timedelta) else span)

@@ -1,0 +1,97 @@
+// The socket says only that something changed. Each `data-live="TOPIC"` region then fetches itself again.
+const regions = (selector = "[data-live]") => document.querySelectorAll(selector);
+const show = (id, visible) => document.getElementById(id)?.toggleAttribute("hidden", !visible);
+const SIGNED_OUT = 4401;
+const RETRY_MS = 3000;
+const held = new Set();
+const stamps = new WeakMap();
+let disconnectedTimer;
+
+function refresh(region, stamp) {
+  stamps.set(region, stamp);
+  htmx.trigger(region, "refresh", {}, false);
+}
+
+function isTypingIn(region) {
+  const active = document.activeElement;
+  return region.contains(active) && active.matches("textarea, select, input:not([type=checkbox], [type=radio])");
+}
+
+// Under the pointer, rows keep their places: those that left are struck out, and new ones go last.
+function keepRowsSteady(region, html) {
+  const list = region.querySelector(".rows:hover");
+  if (!list) return html;
+  const next = document.createElement("template");
+  next.innerHTML = html;
+  const nextList = next.content.querySelector(".rows");
+  const fresh = new Map([...(nextList?.children ?? [])].map((row) => [row.id, row]));
+  const rows = [...list.children].map((row) => {
+    const kept = fresh.get(row.id) ?? row.cloneNode(true);
+    kept.classList.toggle("is-gone", !fresh.delete(row.id));
+    return kept;
+  });
+  held.add(region);
+  // With no row left there is nothing to click by mistake.
+  if (!nextList) return html;
+  nextList.replaceChildren(...rows, ...fresh.values());
+  return next.innerHTML;
+}
+
+function release() {
+  for (const region of held) {
+    if (isTypingIn(region) || region.querySelector(".rows:hover")) continue;
+    held.delete(region);
+    refresh(region);
+  }
+}
+
+document.addEventListener("pointerover", release);
+document.documentElement.addEventListener("pointerleave", () => setTimeout(release));
+document.addEventListener("focusout", () => setTimeout(release));
+
+document.addEventListener("htmx:ws:after:message:incoming", async (event) => {
+  const { topic, stamp } = await event.detail.message.json();
+  for (const region of regions(topic === "all" ? undefined : `[data-live~="${CSS.escape(topic)}"]`)) refresh(region, stamp);
+});
+
+document.addEventListener("htmx:ws:after:connection", () => {
+  clearTimeout(disconnectedTimer);
+  disconnectedTimer = undefined;
+  show("disconnected", false);
+  document.body.dataset.socket = "open";
+  for (const region of regions()) refresh(region);
+});
+
+document.addEventListener("htmx:ws:close", (event) => {
+  document.body.dataset.socket = "closed";
+  if (event.detail.code === SIGNED_OUT) show("signed-out", true);
+  else if (!document.hidden) disconnectedTimer ??= setTimeout(() => show("disconnected", true), 1000);
+});
+
+document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
+  // Pages that answer the same notification share one render on the server.
+  const stamp = stamps.get(ctx.sourceElement);
+  if (stamp) ctx.request.headers["Live-Stamp"] = stamp;
+  stamps.delete(ctx.sourceElement);
+});
+
+document.addEventListener("htmx:after:request", (event) => {
+  const { ctx } = event.detail;
+  const region = ctx.sourceElement;
+  if (!region.matches("[data-live]")) return;
+  if (ctx.response.status >= 400 || ctx.response.raw.redirected) {
+    event.preventDefault();
+    if (ctx.response.status === 401) show("signed-out", true);
+    if (ctx.response.status >= 500) setTimeout(() => refresh(region), RETRY_MS);
+  } else if (isTypingIn(region)) {
+    event.preventDefault();
+    held.add(region);
+  } else {
+    ctx.text = keepRowsSteady(region, ctx.text);
+  }
+});
+
+document.addEventListener("htmx:error", ({ detail: { ctx } }) => {
+  const region = ctx?.sourceElement;
+  if (region?.matches("[data-live]") && document.body.dataset.socket === "open") setTimeout(() => refresh(region), RETRY_MS);
+});

@@ -1,0 +1,37 @@
+// Dialogs, toasts and times.
+const TOAST_MS = 10000;
+
+document.addEventListener("click", (event) => {
+  const opener = event.target.closest("[data-open]");
+  if (opener) document.getElementById(opener.dataset.open).showModal();
+  event.target.closest("[data-close]")?.closest("dialog").close();
+  event.target.closest("[data-dismiss]")?.closest(".notice").remove();
+});
+
+for (const toast of document.querySelectorAll(".toasts .tone-good")) {
+  setTimeout(() => toast.matches(":hover, :focus-within") || toast.remove(), TOAST_MS);
+}
+
+// The same wording as the server's `ago` tag, so that a page left open stays true.
+function age(seconds) {
+  for (const [size, unit] of [[86400, "d"], [3600, "h"], [60, "min"]]) {
+    if (seconds >= size) return `${Math.floor(seconds / size)} ${unit} ago`;
+  }
+  return "just now";
+}
+
+setInterval(() => {
+  for (const time of document.querySelectorAll("time[data-ago]")) {
+    time.textContent = age((Date.now() - Date.parse(time.dateTime)) / 1000);
+  }
+}, 30000);
+
+function revealTarget() {
+  const target = location.hash && document.getElementById(location.hash.slice(1));
+  if (!target) return;
+  for (let fold = target.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  target.scrollIntoView({ block: "center" });
+}
+
+addEventListener("hashchange", revealTarget);
+revealTarget();
