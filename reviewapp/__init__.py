@@ -1,0 +1,1 @@
+"""Review, correct and fork long-running LangGraph agents."""

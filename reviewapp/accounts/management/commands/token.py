@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from reviewapp.accounts.tokens import issue_token
+
+
+class Command(BaseCommand):
+    help = "Print a new API token for a user."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name")
+
+    def handle(self, *, name: str, **options: Any) -> None:
+        user = User.objects.filter(username=name, is_active=True).first()
+        if user is None:
+            raise CommandError(f"There is no user named {name!r}. Add one with `reviewapp adduser`.")
+        self.stdout.write(issue_token(actor=None, user=user))

@@ -1,0 +1,43 @@
+import pgtrigger
+from django.conf import settings
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.utils import timezone
+
+from reviewapp.audit.verbs import phrase
+
+
+class Event(models.Model):
+    """Who did what, to what, when and why. It holds names, not links, so that it outlives what it describes."""
+
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    actor = models.CharField(max_length=150)
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
+    verb = models.CharField(max_length=64)
+    subject_type = models.CharField(max_length=64, blank=True)
+    subject_id = models.CharField(max_length=255, blank=True)
+    subject = models.TextField(blank=True)
+    run_id = models.UUIDField("run", null=True)
+    graph = models.CharField(max_length=200, blank=True)
+    reason = models.TextField(blank=True)
+    before = models.JSONField(null=True, encoder=DjangoJSONEncoder)
+    after = models.JSONField(null=True, encoder=DjangoJSONEncoder)
+    seen = models.CharField("digest of what the actor saw", max_length=64, blank=True)
+
+    class Meta:
+        verbose_name = "audit event"
+        default_permissions = ["view"]
+        indexes = [
+            models.Index(fields=["run_id", "id"]),
+            models.Index(fields=["actor", "id"]),
+            models.Index(fields=["verb", "id"]),
+        ]
+        triggers = [
+            pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete),
+            pgtrigger.Protect(name="no_truncate", operation=pgtrigger.Truncate, level=pgtrigger.Statement),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.actor} {phrase(self.verb)} {self.subject}".strip()

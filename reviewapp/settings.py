@@ -1,0 +1,132 @@
+"""Django settings, all from the environment. docs/reference.md lists the variables."""
+
+from pathlib import Path
+
+import django_stubs_ext
+import environ
+
+from reviewapp.launcher.home import data_folder, secret_key
+
+django_stubs_ext.monkeypatch()
+env = environ.Env()
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the templates and static files inside the package; a checkout has them beside it.
+ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+
+REVIEWAPP_HOME = data_folder()
+REVIEWAPP_CONFIG = env.str("REVIEWAPP_CONFIG", default="")
+REVIEWAPP_CONCURRENCY = env.int("REVIEWAPP_CONCURRENCY", default=8)
+REVIEWAPP_HEARTBEAT = env.float("REVIEWAPP_HEARTBEAT", default=10)
+REVIEWAPP_STALLED_AFTER = env.float("REVIEWAPP_STALLED_AFTER", default=30)
+REVIEWAPP_PROGRESS_TIMEOUT = env.float("REVIEWAPP_PROGRESS_TIMEOUT", default=900)
+REVIEWAPP_SECRET_KEYS = env.list(
+    "REVIEWAPP_SECRET_KEYS",
+    default=["*password*", "*secret*", "*api_key*", "*api-key*", "*apikey*", "token", "*[_-]token", "authorization"],
+)
+
+DEBUG = False
+SECRET_KEY = env.str("REVIEWAPP_SECRET_KEY", default="") or secret_key()
+ALLOWED_HOSTS = env.list("REVIEWAPP_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+ROOT_URLCONF = "reviewapp.urls"
+ASGI_APPLICATION = "reviewapp.asgi.application"
+TIME_ZONE = env.str("REVIEWAPP_TIME_ZONE", default="UTC")
+USE_I18N = False
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000  # the state editor has several fields for each message
+
+INSTALLED_APPS = [
+    "reviewapp.web",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "csp",
+    "django_htmx",
+    "ninja",
+    "pgtrigger",
+    "procrastinate.contrib.django",
+    "reviewapp.launcher",
+    "reviewapp.accounts",
+    "reviewapp.audit",
+    "reviewapp.knowledge",
+    "reviewapp.runs",
+    "reviewapp.worker",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+DATABASES = {"default": env.db_url("DATABASE_URL", default="postgres:///reviewapp")}
+DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+    "min_size": 1,
+    "max_size": env.int("REVIEWAPP_POOL_SIZE", default=20),
+}
+
+CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+SERVESTATIC_USE_FINDERS = True
+
+LOGIN_URL = "/accounts/login/"
+LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = LOGIN_URL
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "img-src": ["'self'", "data:"],
+        "base-uri": ["'none'"],
+        "object-src": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
+vars().update(env.email_url("EMAIL_URL", default="consolemail://"))
+DEFAULT_FROM_EMAIL = env.str("REVIEWAPP_FROM_EMAIL", default="reviewapp@localhost")
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("REVIEWAPP_LOG_LEVEL", default="WARNING")},
+    "loggers": {"django.request": {"level": "ERROR"}},
+}
