@@ -46,6 +46,7 @@ INSTALLED_APPS = [
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "channels",
     "csp",
     "django_htmx",
     "ninja",
@@ -94,7 +95,7 @@ DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
     "max_size": env.int("REVIEWAPP_POOL_SIZE", default=20),
 }
 
-CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+CHANNEL_LAYERS = {"default": {"BACKEND": "reviewapp.web.live.layer.Layer"}}
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]

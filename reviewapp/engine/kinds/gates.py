@@ -1,0 +1,58 @@
+from typing import Any
+
+from reviewapp.engine.kinds.base import Answer, Flag, Kind, counted, ensure_keys, ensure_matches
+from reviewapp.errors import Invalid
+
+
+class Gate(Kind):
+    """A pause made by one of the gates in `reviewapp_agents`."""
+
+    name = "question"
+    payload_type = "gate"
+
+    @classmethod
+    def recognises(cls, payload: Any) -> bool:
+        return isinstance(payload, dict) and payload.get("type") == cls.payload_type
+
+    @property
+    def title(self) -> str:
+        return str(self.payload.get("title") or "Check the agent's work")
+
+    @property
+    def why(self) -> str:
+        if not self.flags:
+            return ""
+        first = self.flags[0]
+        return f"{counted(len(self.flags), 'flag')}. " + ": ".join(
+            str(part) for part in (first.get("source"), first.get("reason")) if part
+        )
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return ("approve", "reject", "answer")
+
+    @property
+    def flags(self) -> list[Flag]:
+        flags = self.payload.get("flags")
+        return [flag for flag in flags if isinstance(flag, dict)] if isinstance(flags, list) else []
+
+    @property
+    def suggested_fork(self) -> Any:
+        return self.payload.get("suggested_fork")
+
+    def translate(self, answer: Answer) -> Any:
+        value = {"approve": {"type": "approve"}, "reject": {"type": "reject", "message": answer.reason}}.get(
+            answer.action, answer.value
+        )
+        if self.response_schema:
+            ensure_matches(value, self.response_schema, "value")
+            return value
+        ensure_keys(value, "value", {"type"}, frozenset({"message"}))
+        if value["type"] not in ("approve", "reject") or not isinstance(value.get("message", ""), str):
+            raise Invalid('value must be {"type": "approve"} or {"type": "reject", "message": "…"}.')
+        return value
+
+
+class FactCheck(Gate):
+    name = "fact_check"
+    payload_type = "fact_check"

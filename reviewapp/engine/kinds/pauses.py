@@ -1,0 +1,63 @@
+"""The questions that Reviewapp asks on a graph's behalf. None has a resume value."""
+
+from reviewapp.engine.kinds.base import Kind, ProposedCall
+
+
+class Breakpoint(Kind):
+    """Payload: `next`, and perhaps a `message`. Approving goes on, and rejecting cancels the branch."""
+
+    name = "breakpoint"
+    resumes = False
+
+    @property
+    def title(self) -> str:
+        return f"Continue with {', '.join(dict.fromkeys(self.payload['next']))}?"
+
+    @property
+    def why(self) -> str:
+        return str(self.payload.get("message") or "The graph has a breakpoint here.")
+
+
+class Failure(Kind):
+    """Payload: `error`, `traceback` and `nodes`. Approving retries, and rejecting dismisses."""
+
+    name = "failure"
+    resumes = False
+
+    @property
+    def title(self) -> str:
+        nodes = ", ".join(dict.fromkeys(self.payload["nodes"]))
+        return f"Failed in {nodes}" if nodes else "The run failed"
+
+    @property
+    def why(self) -> str:
+        return str(self.payload["error"])
+
+
+class HeldEffect(Kind):
+    """Payload: `call` (its id), `name`, `args` and `because`. Approving performs it, and rejecting skips it."""
+
+    name = "effect"
+    resumes = False
+
+    REASONS = {
+        "new": "A fork wants to do something that this run has not done before.",
+        "unknown": "Outcome unknown: it was cut off, and may or may not have happened. Check before you approve.",
+        "changed": "This step already made a call like this one, with other arguments, before it had to start again.",
+        "repeat": "This already happened once, after an answer that a fork does not inherit. Approving runs it again.",
+    }
+
+    @property
+    def calls(self) -> list[ProposedCall]:
+        args = self.payload["args"]
+        return [ProposedCall(self.payload["name"], args if isinstance(args, dict) else {"input": args})]
+
+    @property
+    def title(self) -> str:
+        if self.payload["because"] == "unknown":
+            return f"Outcome unknown: perform {self.payload['name']} again?"
+        return f"Perform {self.payload['name']}?"
+
+    @property
+    def why(self) -> str:
+        return self.REASONS[self.payload["because"]]

@@ -1,0 +1,148 @@
+from dataclasses import replace
+from typing import Any
+
+from reviewapp.engine.kinds.base import Answer, Kind, ProposedCall, ensure_keys, ensure_matches
+from reviewapp.errors import Invalid
+from reviewapp.masking import unmasked
+
+_DECISIONS = ("approve", "edit", "reject", "respond")
+
+
+class ToolCalls(Kind):
+    """A batch of tool calls from `interrupt_on`, answered with one decision each."""
+
+    name = "tool_calls"
+
+    @classmethod
+    def recognises(cls, payload: Any) -> bool:
+        if not isinstance(payload, dict):
+            return False
+        requests, configs = payload.get("action_requests"), payload.get("review_configs")
+        return (
+            isinstance(requests, list)
+            and isinstance(configs, list)
+            and bool(requests)
+            and all(map(_is_call, requests))
+            and all(
+                isinstance(config, dict) and isinstance(config.get("allowed_decisions"), list) for config in configs
+            )
+        )
+
+    @property
+    def calls(self) -> list[ProposedCall]:
+        configs = {str(config.get("action_name")): config for config in self.payload["review_configs"]}
+        return [
+            self._call(request, config.get("allowed_decisions", _DECISIONS), config.get("args_schema"))
+            for request in self.payload["action_requests"]
+            for config in [configs.get(request["name"], {})]
+        ]
+
+    @property
+    def title(self) -> str:
+        names = ", ".join(dict.fromkeys(call.name for call in self.calls))
+        if len(self.calls) > 1:
+            return f"Allow {len(self.calls)} calls to {names}?"
+        path = self.calls[0].args.get("file_path")
+        return f"Allow {names} on {path}?" if isinstance(path, str) else f"Allow {names}?"
+
+    @property
+    def why(self) -> str:
+        return "This tool needs approval."
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        for_all = [action for action in ("approve", "reject") if all(action in call.allowed for call in self.calls)]
+        return (*for_all, "answer")
+
+    def translate(self, answer: Answer) -> Any:
+        if answer.action != "answer":
+            return {"decisions": [_plain_decision(answer) for _ in self.calls]}
+        decisions = ensure_keys(answer.value, "value", {"decisions"})["decisions"]
+        if not isinstance(decisions, list) or len(decisions) != len(self.calls):
+            raise Invalid(f"value.decisions must be a list of {len(self.calls)}: one for each call, in order.")
+        return {
+            "decisions": [
+                _checked(decision, call, f"value.decisions[{index}]")
+                for index, (decision, call) in enumerate(zip(decisions, self.calls, strict=True))
+            ]
+        }
+
+    def approved_calls(self, value: Any) -> list[ProposedCall]:
+        return [
+            replace(call, args=decision["edited_action"]["args"]) if decision["type"] == "edit" else call
+            for call, decision in zip(self.calls, value["decisions"], strict=True)
+            if decision["type"] in ("approve", "edit")
+        ]
+
+    def _call(self, request: dict[str, Any], allowed: Any, schema: Any = None) -> ProposedCall:
+        name, description = request["name"], str(request.get("description") or "")
+        return ProposedCall(name, request["args"], description, tuple(allowed), schema or self.tool_schemas.get(name))
+
+
+class ToolCall(ToolCalls):
+    """One tool call, whose resume value is a bare decision."""
+
+    @classmethod
+    def recognises(cls, payload: Any) -> bool:
+        return _is_call(payload) and payload.get("type") == "tool_approval"
+
+    @property
+    def calls(self) -> list[ProposedCall]:
+        offered = _constants(self.response_schema)
+        return [self._call(self.payload, [name for name in _DECISIONS if name in offered] or _DECISIONS)]
+
+    def translate(self, answer: Answer) -> Any:
+        value = _checked(answer.value, self.calls[0], "value") if answer.action == "answer" else _plain_decision(answer)
+        ensure_matches(value, self.response_schema, "value")
+        return value
+
+    def approved_calls(self, value: Any) -> list[ProposedCall]:
+        return super().approved_calls({"decisions": [value]})
+
+
+def _is_call(request: Any) -> bool:
+    return isinstance(request, dict) and isinstance(request.get("name"), str) and isinstance(request.get("args"), dict)
+
+
+def _plain_decision(answer: Answer) -> dict[str, Any]:
+    if answer.action == "reject" and answer.reason:
+        return {"type": "reject", "message": answer.reason}
+    return {"type": answer.action}
+
+
+def _checked(decision: Any, call: ProposedCall, where: str) -> dict[str, Any]:
+    kind = decision.get("type") if isinstance(decision, dict) else None
+    if kind not in call.allowed:
+        raise Invalid(f"{where}.type must be one of {', '.join(call.allowed)} for {call.name}.")
+    required = {"edit": {"type", "edited_action"}, "respond": {"type", "message"}}.get(kind, {"type"})
+    checked = ensure_keys(decision, where, required, frozenset({"message"} if kind == "reject" else ()))
+    if not isinstance(checked.get("message", ""), str):
+        raise Invalid(f"{where}.message must be text.")
+    if kind != "edit":
+        return checked
+    edited = ensure_keys(checked["edited_action"], f"{where}.edited_action", {"name", "args"})
+    if edited["name"] != call.name:
+        raise Invalid(f"An edit may change the arguments of {call.name}, but not the tool's name.")
+    return {"type": "edit", "edited_action": {"name": call.name, "args": checked_arguments(edited["args"], call)}}
+
+
+def checked_arguments(args: Any, call: ProposedCall) -> dict[str, Any]:
+    if not isinstance(args, dict):
+        raise Invalid(f"The arguments of {call.name} must be an object.")
+    restored: dict[str, Any] = unmasked(args, call.args)
+    ensure_matches(restored, call.schema, call.name)
+    known = (call.schema or {}).get("properties")
+    if known and not (call.schema or {}).get("additionalProperties"):
+        ensure_keys(restored, call.name, set(), frozenset({*known, *call.args}))
+    return restored
+
+
+def _constants(schema: Any) -> list[Any]:
+    """Return the values that a schema's `type` properties may take."""
+    if isinstance(schema, list):
+        return [constant for item in schema for constant in _constants(item)]
+    if not isinstance(schema, dict):
+        return []
+    field = schema.get("type")
+    own = [field.get("const"), *field.get("enum", [])] if isinstance(field, dict) else []
+    return own + _constants(list(schema.values()))

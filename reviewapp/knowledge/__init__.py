@@ -1,0 +1,1 @@
+"""Documents, how they are read, and search over their passages."""

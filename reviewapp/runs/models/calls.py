@@ -1,0 +1,62 @@
+from django.db import models
+from django.utils import timezone
+
+from reviewapp.runs.models.runs import Branch, Run
+
+
+class Call(models.Model):
+    """A ledger entry. Within a run, `digest` and `occurrence` identify it across branches."""
+
+    class Kind(models.TextChoices):
+        EFFECT = "effect"
+        READ = "read"
+        MODEL = "model"
+
+    class Outcome(models.TextChoices):
+        STARTED = "started", "in progress"
+        PERFORMED = "performed", "performed"
+        REPLAYED = "replayed", "recorded result used"
+        FAILED = "failed", "failed"
+        PAUSED = "paused", "paused for a question of its own"
+        HELD = "held", "held for review"
+        APPROVED = "approved", "approved, not yet performed"
+        SKIPPED = "skipped", "skipped"
+        UNKNOWN = "unknown", "outcome unknown"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="calls", db_index=False)
+    branch = models.ForeignKey(Branch, models.CASCADE, related_name="calls", db_index=False)
+    kind = models.CharField(max_length=8, choices=Kind)
+    name = models.TextField()
+    digest = models.CharField(max_length=64, help_text="Of the name and the arguments.")
+    occurrence = models.PositiveIntegerField(default=0)
+    outcome = models.CharField(max_length=16, choices=Outcome)
+    inherited = models.BooleanField(default=False, help_text="Made by an ancestor, before the fork.")
+
+    step = models.CharField(max_length=64, help_text="The step, at any depth, from which its node ran.")
+    root_step = models.CharField(max_length=64, db_collation="C")
+    position = models.TextField(help_text="Its task's namespace, which is the same when the task runs again.")
+    epoch = models.PositiveIntegerField(default=0)
+
+    arguments = models.JSONField(null=True)
+    result = models.JSONField(null=True, help_text="For display.")
+    stored_type = models.CharField(max_length=32, blank=True)
+    stored = models.BinaryField(null=True, help_text="The result as the checkpointer would store it.")
+    error = models.JSONField(null=True, help_text="`type`, `message` and `traceback`.")
+    drift = models.BooleanField(default=False)
+    recorded = models.JSONField(null=True, help_text="With drift, the result that the run saw before.")
+    missed = models.BooleanField(default=False, help_text="It ran live because there was no recording.")
+    held_because = models.CharField(max_length=16, blank=True)
+    asked = models.BooleanField(default=False, help_text="It paused for a question, so its result holds an answer.")
+
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    at = models.DateTimeField(default=timezone.now)
+    seconds = models.FloatField(default=0)
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["id"]
+        indexes = [models.Index(fields=["run", "digest"]), models.Index(fields=["branch", "step"])]
+
+    def __str__(self) -> str:
+        return self.name
