@@ -37,5 +37,13 @@ def _unless_document(match: re.Match[str]) -> str:
 def _bracketed(inside: str, exists: Callable[[str], bool]) -> list[str]:
     if exists(inside):
         return [inside]
-    names = (_LABEL.sub("", part.strip()).strip("`*").partition("#")[0] for part in re.split(r"[,;]", inside))
-    return [name for name in names if name and (_IS_DOCUMENT.fullmatch(name) or exists(name))]
+    sources = []
+    for part in re.split(r"[,;]", inside):
+        name = _LABEL.sub("", part.strip()).strip("`*").partition("#")[0]
+        if name and exists(name):
+            sources.append(name)
+        elif within := [word for word in _BARE_NAME.findall(name) if exists(word)]:
+            sources += within
+        elif _IS_DOCUMENT.fullmatch(name):
+            sources.append(name)
+    return sources

@@ -69,14 +69,14 @@ class OfflineModel(BaseChatModel):
     def _stream(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
         answer = self._answer(messages)
         for words in _CHUNK.findall(answer.text):
-            yield ChatGenerationChunk(message=AIMessageChunk(words))
+            yield ChatGenerationChunk(message=AIMessageChunk(content=words))
         calls = [
             tool_call_chunk(name=made["name"], args=json.dumps(made["args"]), id=made["id"], index=index)
             for index, made in enumerate(answer.tool_calls)
         ]
         yield ChatGenerationChunk(
             message=AIMessageChunk(
-                "",
+                content="",
                 tool_call_chunks=calls,
                 usage_metadata=answer.usage_metadata,
                 response_metadata=answer.response_metadata,

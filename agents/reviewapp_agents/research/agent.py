@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from deepagents import SubAgent, create_deep_agent
+from deepagents import CompiledSubAgent, create_deep_agent
 from deepagents.backends import StateBackend
 from deepagents.middleware import FilesystemMiddleware, SubAgentMiddleware
+from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, TodoListMiddleware
 from langchain_core.language_models import BaseChatModel
 from langgraph.graph.state import CompiledStateGraph
@@ -22,8 +23,9 @@ from reviewapp_agents.research.report import ReportGuard, report_approval
 from reviewapp_agents.research.state import CHECKER, SPECIALIST, CollectionState, ResearchState
 from reviewapp_agents.search import SEARCH, search_tool
 
+# About 120 turns of the coordinator, and 30 of a subagent. A model that goes round in circles fails there.
 MAX_STEPS = 600
-"""About 120 turns of the coordinator. A model that goes round in circles fails here, and becomes a review."""
+MAX_SUBAGENT_STEPS = 60
 
 
 def create_research_agent(
@@ -33,14 +35,17 @@ def create_research_agent(
     backend = StateBackend()
     search = search_tool(knowledge)
 
-    def subagent(name: str, description: str, prompt: str, rule: Rule) -> SubAgent:
-        return SubAgent(
-            name=name,
-            description=description,
+    def subagent(name: str, description: str, prompt: str, rule: Rule) -> CompiledSubAgent:
+        agent = create_agent(
+            model or OfflineModel(rule=rule),
+            [search],
             system_prompt=prompt,
-            model=model or OfflineModel(rule=rule),
-            tools=[search],
             middleware=[Briefing()],
+            state_schema=CollectionState,
+            name=name,
+        )
+        return CompiledSubAgent(
+            name=name, description=description, runnable=agent.with_config(recursion_limit=MAX_SUBAGENT_STEPS)
         )
 
     subagents = [
@@ -50,7 +55,7 @@ def create_research_agent(
     middleware: list[AgentMiddleware[Any, Any, Any]] = [
         # These two replace the defaults, under which every subagent, and a general-purpose one, could write files.
         FilesystemMiddleware(backend=backend, tools=["ls", "read_file", "write_file", "edit_file"]),
-        SubAgentMiddleware(backend=backend, subagents=subagents, state_schema=CollectionState),
+        SubAgentMiddleware(backend=backend, subagents=subagents),
         TodoListMiddleware(),
         FactCheckGate(knowledge),
         Delegation(knowledge),

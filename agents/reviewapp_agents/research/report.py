@@ -50,7 +50,8 @@ class ReportGuard(Briefing):
     def _check(self, request: ToolCallRequest) -> str | None:
         if request.tool_call["name"] not in WRITING_TOOLS:
             return None
-        return _objection(request, Evidence(self.knowledge, request.state).exists)
+        # The first check is the one that decided whether to ask a reviewer, so no write slips between the two.
+        return _objection(request) or _objection(request, Evidence(self.knowledge, request.state).exists)
 
 
 def report_approval() -> dict[str, bool | InterruptOnConfig]:
@@ -64,14 +65,11 @@ def report_approval() -> dict[str, bool | InterruptOnConfig]:
 
 
 def _worth_asking(request: ToolCallRequest) -> bool:
-    """Spare the reviewer a write that the guard will refuse.
-
-    This runs on the event loop, so it does without the knowledge base. Whatever it objects to, the guard does too.
-    """
-    return _path(request) == REPORT and _objection(request, lambda source: False) is None
+    """Spare the reviewer a write that the guard will refuse. This runs on the event loop, so it looks nothing up."""
+    return _path(request) == REPORT and _objection(request) is None
 
 
-def _objection(request: ToolCallRequest, exists: Callable[[str], bool]) -> str | None:
+def _objection(request: ToolCallRequest, exists: Callable[[str], bool] | None = None) -> str | None:
     path = _path(request)
     if path.startswith(NOTES):
         return None
@@ -86,9 +84,7 @@ def _objection(request: ToolCallRequest, exists: Callable[[str], bool]) -> str |
     for words in sorted((words for words in approved if " " in words.strip()), key=len, reverse=True):
         text = text.replace(words, " ")
     sources = {finding["source"] for finding in findings}
-    for source in sources:
-        text = text.replace(f"[{source}]", " ")
-    if unchecked := [source for source in cited_sources(text, exists) if source not in sources]:
+    if unchecked := [source for source in cited_sources(text, exists or sources.__contains__) if source not in sources]:
         return (
             f"no approved finding comes from {', '.join(unchecked)}. Leave that out, "
             f"or delegate to {SPECIALIST} and then to {CHECKER} again."
