@@ -8,6 +8,7 @@ import django
 from django.db import connections
 
 from reviewapp.launcher import embedded, schema
+from reviewapp.launcher.errors import LaunchError
 from reviewapp.launcher.home import data_folder
 from reviewapp.launcher.postgres import Postgres
 
@@ -21,7 +22,9 @@ def django_on_database(*, migrate: bool = True, upgrade: bool = False) -> Iterat
     """
     with ExitStack() as stack:
         postgres = None
-        if not os.environ.get("DATABASE_URL"):
+        if url := os.environ.get("DATABASE_URL"):
+            _ensure_postgres(url)
+        else:
             postgres = stack.enter_context(embedded.running(data_folder()))
             os.environ["DATABASE_URL"] = postgres.url()
         django.setup()
@@ -30,6 +33,14 @@ def django_on_database(*, migrate: bool = True, upgrade: bool = False) -> Iterat
         if migrate:
             schema.prepare(upgrade=upgrade or postgres is not None)
         yield postgres
+
+
+def _ensure_postgres(url: str) -> None:
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise LaunchError(
+            "DATABASE_URL must name a Postgres database, as in postgresql://USER:PASSWORD@HOST/NAME. "
+            "Unset it to use the embedded one."
+        )
 
 
 def _disconnect() -> None:

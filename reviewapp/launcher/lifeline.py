@@ -7,6 +7,7 @@ import os
 import signal
 import threading
 import time
+from pathlib import Path
 
 VARIABLE = "REVIEWAPP_LIFELINE"
 GRACE = 5
@@ -18,7 +19,7 @@ def hold() -> None:
     if os.environ.pop(VARIABLE, None):
         line = os.dup(0)
         # A graph that reads standard input should find it empty, and not wait for ever.
-        with open(os.devnull) as nothing:
+        with Path(os.devnull).open() as nothing:
             os.dup2(nothing.fileno(), 0)
         threading.Thread(target=_stop_at_end, args=[line], name="lifeline", daemon=True).start()
 

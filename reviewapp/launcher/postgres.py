@@ -1,6 +1,5 @@
 """One embedded Postgres server: create it, start or adopt it, and stop it."""
 
-import os
 import random
 import shutil
 import signal
@@ -194,7 +193,7 @@ class Postgres:
         if process.status() == psutil.STATUS_ZOMBIE:
             return False
         try:
-            return os.path.samefile(process.cwd(), self.data)
+            return self.data.samefile(process.cwd())
         except psutil.AccessDenied:
             # Root in a container may not look into another user's process.
             return self._pid_file_lines()[3] in process.cmdline() and self._is_own_pid_file()

@@ -1,6 +1,7 @@
 """Bring the database's tables up to date before a command uses them."""
 
 import sys
+import time
 
 import psycopg
 from django.core.management import call_command
@@ -32,7 +33,9 @@ def prepare(*, upgrade: bool) -> None:
 def _migrate(*, upgrade: bool) -> None:
     # Of several commands that start together, one migrates and the others wait for it.
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        # Polled: a query that waited for the lock would deadlock with CREATE INDEX CONCURRENTLY.
+        while cursor.execute("SELECT pg_try_advisory_lock(%s)", [MIGRATION_LOCK]).fetchone() != (True,):
+            time.sleep(0.1)
     try:
         executor = MigrationExecutor(connection)
         if not _is_behind(executor):
