@@ -1,0 +1,90 @@
+"""CSV and JSON Lines, with one document a row."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+
+from reviewapp.formats import tables
+from reviewapp.formats.dates import order_of
+from reviewapp.formats.decoding import decode
+from reviewapp.formats.errors import UnreadableError
+from reviewapp.knowledge.readers.draft import (
+    DATE,
+    IDENTIFIER,
+    KNOWN,
+    TITLE,
+    Draft,
+    Fields,
+    Problem,
+    fields_of,
+    first,
+    make_draft,
+)
+
+TEXT = ("text", "content", "body", "pagecontent", "markdown", "description", "abstract", "summary", "answer", "notes")
+_KEY = (*IDENTIFIER, "source", "path", "file", "filename")
+
+Rows = Callable[[], Iterator[tables.Row | tables.BadRow]]
+
+
+def read_csv(source: str, data: bytes) -> Iterator[Draft | Problem]:
+    text = decode(data)
+    return _drafts(source, lambda: tables.read_csv(text, expected={*KNOWN, *TEXT, *_KEY}))
+
+
+def read_json_lines(source: str, data: bytes) -> Iterator[Draft | Problem]:
+    text = decode(data)
+    return _drafts(source, lambda: tables.read_json_lines(text, scalar_key="text"))
+
+
+def _drafts(source: str, rows: Rows) -> Iterator[Draft | Problem]:
+    _require_text_column(rows)
+    order = order_of(first(_fields(row), DATE) for row in rows() if isinstance(row, tables.Row))
+    lines: dict[str, int] = {}
+    for row in rows():
+        if isinstance(row, tables.BadRow):
+            yield Problem(source, str(row))
+            continue
+        fields = _fields(row)
+        text = next(("\n\n".join(fields[key]) for key in TEXT if key in fields), "")
+        key = _key(fields, text, taken=lines)
+        try:
+            if key in lines:
+                raise UnreadableError(f"It has the same id or text as line {lines[key]}.")
+            lines[key] = row.line
+            yield make_draft(f"{source}#{key}", text, fields, order=order)
+        except UnreadableError as error:
+            yield Problem(source, f"Line {row.line}: {error}")
+
+
+def _require_text_column(rows: Rows) -> None:
+    columns: dict[str, None] = {}
+    broken = False
+    for row in rows():
+        if isinstance(row, tables.BadRow):
+            broken = True
+        elif any(tables.column_key(name) in TEXT for name in row.values):
+            return
+        elif len(columns) < 20:
+            columns |= dict.fromkeys(row.values)
+    if columns:
+        found = ", ".join(name[:40] for name in columns)
+        raise UnreadableError(f"It has no column named text, content or body. Its columns are: {found}.")
+    if not broken:
+        raise UnreadableError("It has no rows below its header.")
+
+
+def _fields(row: tables.Row) -> Fields:
+    nested = (value for name, value in row.values.items() if tables.column_key(name) in ("metadata", "meta"))
+    metadata = next((value for value in nested if isinstance(value, dict)), {})
+    return fields_of(metadata) | fields_of(row.values)
+
+
+def _key(fields: Fields, text: str, *, taken: dict[str, int]) -> str:
+    """Name a row by what it holds, never by its position, so that sorting the table changes nothing."""
+    if given := first(fields, IDENTIFIER):
+        return "-".join(given.split())
+    key = "-".join(first(fields, _KEY).split()) or "-".join(re.findall(r"\w+", first(fields, TITLE).casefold()))[:80]
+    if key and key not in taken:
+        return key
+    return f"{key}-{hashlib.sha256(text.encode()).hexdigest()[:8]}".lstrip("-")
