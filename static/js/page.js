@@ -1,4 +1,4 @@
-// Dialogs, toasts and times.
+// Dialogs, toasts, times and filters.
 const TOAST_MS = 10000;
 
 document.addEventListener("click", (event) => {
@@ -35,3 +35,23 @@ function revealTarget() {
 
 addEventListener("hashchange", revealTarget);
 revealTarget();
+
+// Filters live in the address. Changing one rewrites it, and fetches only the results.
+let filterTimer;
+
+function applyFilters(form) {
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  const search = query.size ? `?${query}` : "";
+  const results = document.getElementById("results");
+  history.replaceState(null, "", location.pathname + search);
+  results.setAttribute("hx-get", results.getAttribute("hx-get").split("?")[0] + search);
+  htmx.trigger(results, "refresh", {}, false);
+}
+
+for (const type of ["input", "submit"]) {
+  document.querySelector("form[data-filters]")?.addEventListener(type, (event) => {
+    event.preventDefault();
+    clearTimeout(filterTimer);
+    filterTimer = setTimeout(applyFilters, 200, event.currentTarget);
+  });
+}

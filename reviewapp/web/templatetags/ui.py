@@ -12,6 +12,7 @@ from django.utils.safestring import SafeString
 
 from reviewapp.web.display import words
 from reviewapp.web.display.diffs import changes
+from reviewapp.web.display.kinds import LOOKS, Look
 from reviewapp.web.display.markdown import render_markdown
 from reviewapp.web.display.values import ValueView
 
@@ -95,3 +96,8 @@ def duration(span: datetime.timedelta | float | None) -> str:
     if span is None:
         return ""
     return words.duration(span.total_seconds() if isinstance(span, datetime.timedelta) else span)
+
+
+@register.filter
+def look(kind: str) -> Look:
+    return LOOKS[kind]

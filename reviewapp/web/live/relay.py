@@ -1,0 +1,105 @@
+"""One LISTEN connection for each web process, relayed to that process's sockets."""
+
+import asyncio
+import contextvars
+import json
+import logging
+import secrets
+from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import psycopg
+from channels.layers import get_channel_layer
+from django.db import connection
+
+from reviewapp.web.live.access_changes import CHANNEL, EVERYONE
+
+logger = logging.getLogger(__name__)
+
+BURST_SECONDS = 0.1
+"""The first notification goes out at once. Those that follow within this time are merged."""
+RETRY_SECONDS = 0.5
+PROBE_SECONDS = 20
+
+
+def run_group(run_id: object) -> str:
+    return f"run.{run_id}"
+
+
+class Relay:
+    def __init__(self) -> None:
+        self.listening = asyncio.Event()
+        self._arrived = asyncio.Event()
+        self._pending: dict[tuple[str, str], set[str]] = {}
+        # A context of their own, because these outlive the socket that happened to start them.
+        self._tasks = [
+            asyncio.create_task(job, context=contextvars.Context()) for job in (self._listen(), self._send())
+        ]
+
+    async def _listen(self) -> None:
+        interrupted = False
+        while True:
+            try:
+                async with await psycopg.AsyncConnection.connect(**_parameters(), autocommit=True) as database:
+                    await database.execute(f"LISTEN {CHANNEL}")
+                    self.listening.set()
+                    if interrupted:  # whatever was sent meanwhile is lost
+                        self._note(EVERYONE, "access")
+                        self._note(EVERYONE, "all")
+                    while True:
+                        async for notification in database.notifies(timeout=PROBE_SECONDS):
+                            self._receive(notification.payload)
+                        await database.execute("SELECT 1")  # a connection that died in silence fails here
+            except psycopg.Error as error:
+                if self.listening.is_set() or not interrupted:
+                    logger.warning("Live updates are paused until the database is back: %s", error)
+                self.listening.clear()
+                interrupted = True
+                await asyncio.sleep(RETRY_SECONDS)
+
+    def _receive(self, payload: str) -> None:
+        try:
+            event = json.loads(payload)
+            topic, graph = str(event["topic"]), str(event.get("graph") or "")
+            if topic == "access":
+                self._note(str(event["group"]), topic)
+            else:
+                self._note(run_group(event["run"]) if topic == "run" else EVERYONE, topic, graph)
+        except (ValueError, KeyError, TypeError):
+            logger.warning("Ignored a notification that is not ours: %.200r", payload)
+
+    def _note(self, group: str, topic: str, graph: str = "") -> None:
+        self._pending.setdefault((group, topic), set()).add(graph)
+        self._arrived.set()
+
+    async def _send(self) -> None:
+        layer = get_channel_layer()
+        while True:
+            await self._arrived.wait()
+            self._arrived.clear()
+            batch, self._pending = self._pending, {}
+            # Access first, so that a socket that has lost it hears nothing more.
+            for (group, topic), graphs in sorted(batch.items(), key=lambda item: item[0][1] != "access"):
+                kind = "recheck" if topic == "access" else "changed"
+                message = {"type": kind, "topic": topic, "graphs": [*graphs], "stamp": secrets.token_hex(8)}
+                with suppress(TypeError):  # not a valid group name, so nobody is in it
+                    await layer.group_send(group, message)
+            await asyncio.sleep(BURST_SECONDS)
+
+
+_relays: WeakKeyDictionary[asyncio.AbstractEventLoop, Relay] = WeakKeyDictionary()
+
+
+def relay() -> Relay:
+    """Return this process's relay, which starts with the first socket."""
+    loop = asyncio.get_running_loop()
+    if loop not in _relays:
+        _relays[loop] = Relay()
+    return _relays[loop]
+
+
+def _parameters() -> dict[str, Any]:
+    # Django's cursor class and adapters are for synchronous connections.
+    parameters = connection.get_connection_params()
+    return {name: value for name, value in parameters.items() if name not in {"cursor_factory", "context"}}

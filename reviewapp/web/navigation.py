@@ -1,0 +1,42 @@
+"""The sidebar's entries."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest
+from django.urls import NoReverseMatch, reverse
+
+from reviewapp.accounts.access import Ability, can
+
+# URL name, label, icon, who sees it, and the other paths that belong to it.
+SECTIONS: list[tuple[str, str, str, Ability, tuple[str, ...]]] = [
+    ("queue", "Queue", "inbox", Ability.VIEW, ("/reviews/",)),
+    ("runs", "Runs", "list", Ability.VIEW, ("/branches/",)),
+    ("reports", "Reports", "file", Ability.VIEW, ()),
+    ("knowledge", "Knowledge", "book", Ability.VIEW, ()),
+    ("schedules", "Schedules", "calendar", Ability.VIEW, ()),
+    ("overview", "Overview", "chart", Ability.VIEW, ()),
+    ("demo", "Demos", "sparkle", Ability.REVIEW, ()),
+    ("audit", "Audit", "shield", Ability.AUDIT, ()),
+    ("admin:index", "Admin", "settings", Ability.ADMINISTER, ()),
+]
+
+
+@dataclass(frozen=True)
+class Entry:
+    url: str
+    label: str
+    icon: str
+    current: bool
+
+
+def entries_for(request: HttpRequest) -> list[Entry]:
+    entries = []
+    for name, label, icon, ability, paths in SECTIONS:
+        try:
+            url = reverse(name)
+        except NoReverseMatch:
+            continue
+        if can(request.user, ability):
+            current = request.path == url or request.path.startswith(paths if url == "/" else (url, *paths))
+            entries.append(Entry(url, label, icon, current))
+    return entries

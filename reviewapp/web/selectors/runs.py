@@ -1,0 +1,32 @@
+from django.contrib.auth.models import User
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+
+from reviewapp.accounts.access import graphs_for
+from reviewapp.runs.models import Branch, Run
+
+
+def runs_for(user: User, *, q: str = "", graph: str = "", status: str = "") -> QuerySet[Run]:
+    runs = Run.objects.order_by("-created_at")
+    if (graphs := graphs_for(user)) is not None:
+        runs = runs.filter(graph__in=graphs)
+    if graph:
+        runs = runs.filter(graph=graph)
+    if status:
+        runs = runs.filter(main__status=status)
+    for word in q.split()[:10]:
+        runs = runs.filter(title__icontains=word)
+    return runs
+
+
+def with_row_details(runs: QuerySet[Run]) -> QuerySet[Run]:
+    forks = Branch.objects.filter(run=OuterRef("pk"), number__gt=0).values("run").annotate(total=Count("*"))
+    return (
+        runs.select_related("main", "started_by")
+        .defer("input", "main__activity", "main__patch", "main__next_input")
+        .annotate(fork_count=Subquery(forks.values("total")))
+    )
+
+
+def graph_names(user: User) -> list[str]:
+    """The graphs that have runs which this user may see."""
+    return list(runs_for(user).order_by("graph").values_list("graph", flat=True).distinct())

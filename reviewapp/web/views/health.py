@@ -1,0 +1,23 @@
+from django.db import Error as DatabaseError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from reviewapp.web.pages import Request, page
+from reviewapp.web.selectors.health import worker_is_alive
+from reviewapp.web.templatetags.shell import worker_notice
+
+
+@require_safe
+@never_cache
+def healthz(request: HttpRequest) -> HttpResponse:
+    try:
+        health = {"database": True, "worker": worker_is_alive()}
+    except DatabaseError:
+        health = {"database": False, "worker": False}
+    return JsonResponse(health, status=200 if all(health.values()) else 503)
+
+
+@page()
+def workers(request: Request) -> HttpResponse:
+    return HttpResponse(worker_notice())
