@@ -29,7 +29,7 @@ _TIME = re.compile(
     r"(?:(?<=\d)t|\s)\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|[a-z]{1,3}t)?(?:[+-]\d\d:?\d*)?"
 )
 _FILLER = re.compile(
-    r"\(.*\)|(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|de|at|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)\b"
+    r"\(.*\)|(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:the|of|de|at|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)\b"
 )
 
 
