@@ -22,7 +22,8 @@ def split_references(value: str) -> list[str]:
     references = []
     for listed in re.split(r"[;\n|]", value):
         parts = [part.strip(" \t[]\"'`<>") for part in re.split(r",(?: and )?| and | & ", listed)]
-        if not all(" " not in part or re.search(r"\d", part) or _EXTENSION.search(part) for part in parts):
+        single_words = " " not in listed.strip().replace(", ", ",")
+        if not single_words and not all(re.search(r"\d|^\S+[-_]\S+$|\.\w+$|^$", part) for part in parts):
             parts = [listed.strip(" \t[]\"'`<>")]
         references += [part.removeprefix("- ")[:_LONGEST] for part in parts if part.casefold() not in _NOTHING]
     return references

@@ -13,6 +13,8 @@ _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı"
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED_RUN = regex.compile(f"[{_UNSPACED}]+")
 _IDEOGRAPH = r"\p{Han}"
+_JOINER = r"[-‐_]"
+_COMPOUND = regex.compile(rf"(?<![\p{{L}}\p{{N}}])\p{{L}}++(?:{_JOINER}[\p{{L}}\p{{N}}]++)+")
 _WORD = regex.compile(r"\d+(?:\.\d+)+|[\p{L}\p{N}\p{M}]+")
 
 
@@ -23,7 +25,9 @@ def searchable(text: str) -> str:
     else:
         text = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN_LETTERS)
         text = _UNSPACED_RUN.sub(lambda run: _pairs(run[0]), unicodedata.normalize("NFC", text))
-    return " ".join(word for word in _WORD.findall(text) if len(word) <= _LONGEST_WORD)
+    # A compound counts as a whole too: "e-mail" finds "email", and "x-ray" is more than a stray letter and "ray".
+    compounds = [regex.sub(_JOINER, "", compound) for compound in _COMPOUND.findall(text)]
+    return " ".join(word for word in _WORD.findall(text) + compounds if len(word) <= _LONGEST_WORD)
 
 
 def _pairs(run: str) -> str:

@@ -135,7 +135,9 @@ def test_prose_with_a_colon_is_not_a_header():
 
 
 def test_html_keeps_its_structure_and_its_declared_encoding():
-    page = '<meta charset="windows-1251"><h1>Правила</h1><p>a <b>b</b>\n c<ul><li>d<li>e</ul><table><tr><td>f<td>g</table>'
+    page = (
+        '<meta charset="windows-1251"><h1>Правила</h1><p>a <b>b</b>\n c<ul><li>d<li>e</ul><table><tr><td>f<td>g</table>'
+    )
     [draft] = read("a.html", page.encode("cp1251"))
     assert (draft.title, draft.text) == ("Правила", "# Правила\n\na b c\n\n- d\n- e\n\nf | g")
 

@@ -57,6 +57,7 @@ def test_scores_are_bm25(add, knowledge):
         ("धनवापसी नीति सरल है", "नीति"),
         ("นโยบายการคืนเงินของเรา", "คืนเงิน"),
         ("Set max_retries in settings.toml", "retries toml"),
+        ("Send an e-mail", "email"),
     ],
 )
 def test_natural_questions_in_any_script(add, knowledge, text, query):

@@ -39,7 +39,7 @@ def split_metadata(text: str) -> tuple[Fields, str]:
 def _front_matter(block: str) -> Fields | None:
     try:
         # BaseLoader builds only strings, lists and dicts: 0345 stays 0345, and dates go through our own reader.
-        loaded = yaml.load(block[:_LONGEST_HEADER], yaml.BaseLoader)  # noqa: S506
+        loaded = yaml.load(block[:_LONGEST_HEADER], yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         # Most often an unquoted colon in the title, which reads well as a header block.
         header = _header(re.sub(r"\n+", "\n", block.strip()))
