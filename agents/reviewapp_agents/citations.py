@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 
 _EXTENSION = r"\.(?:md|markdown|mdx|rst|txt|text|pdf|html?|docx)"
-_IS_DOCUMENT = re.compile(rf".+{_EXTENSION}", re.IGNORECASE)
-_BARE_NAME = re.compile(rf"(?<![\w./-])\w[\w./-]*{_EXTENSION}\b", re.IGNORECASE)
+_ROW = r"\.(?:csv|tsv|jsonl|ndjson)#"  # each row of a table is a document, such as faq.csv#refunds
+_IS_DOCUMENT = re.compile(rf".+(?:{_EXTENSION}|{_ROW}.+)", re.IGNORECASE)
+_BARE_NAME = re.compile(rf"(?<![\w./-])\w[\w./-]*(?:{_EXTENSION}|{_ROW}[\w-]+)\b", re.IGNORECASE)
 _LABEL = re.compile(r"^(?:sources?:|see)\s+", re.IGNORECASE)
 BRACKETS = re.compile(r"\[((?:[^\[\]\n]|\[[^\[\]\n]*\]){1,300})\]")
 
@@ -39,7 +40,8 @@ def _bracketed(inside: str, exists: Callable[[str], bool]) -> list[str]:
         return [inside]
     sources = []
     for part in re.split(r"[,;]", inside):
-        name = _LABEL.sub("", part.strip()).strip("`*").partition("#")[0]
+        name = _LABEL.sub("", part.strip()).strip("`*")
+        name = re.sub(rf"({_EXTENSION})#.*", r"\1", name, flags=re.IGNORECASE)
         if name and exists(name):
             sources.append(name)
         elif within := [word for word in _BARE_NAME.findall(name) if exists(word)]:

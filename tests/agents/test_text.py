@@ -13,6 +13,7 @@ exists = {"a.md", "b c, d.md", "x[1].md", "LICENSE", "sub/e.rst"}.__contains__
         ("[a.md] and [a.md]", ["a.md"]),
         ("[b c, d.md] [x[1].md] [LICENSE]", ["b c, d.md", "x[1].md", "LICENSE"]),
         ("[Source: a.md; `sub/e.rst#intro`]", ["a.md", "sub/e.rst"]),
+        ("[a.md; faq.csv#made up]", ["a.md", "faq.csv#made up"]),
         ("[invented.pdf]", ["invented.pdf"]),
         ("As sub/e.rst says, and [the guide](a.md).", ["sub/e.rst", "a.md"]),
         ("[a.md, and also sub/e.rst]", ["a.md", "sub/e.rst"]),

@@ -34,9 +34,10 @@ def quote_passages(conversation: Conversation, topic: str | None = None) -> AIMe
         hits = [hit for hit in hits_in(result.text) if not (correction and hit.get("warning"))]
         room = MAX_QUOTES if made is searches[-1][0] else len(quotes) + 1
         for hit in _relevant(hits, wanted, named="sources" in made["args"]):
-            if len(quotes) < room:
-                quotes.setdefault(excerpt(hit["text"], keywords(made["args"]["query"])), hit["source"])
-    return reply("\n".join(f"- “{quote}” [{source}]" for quote, source in quotes.items() if quote) or NOTHING_FOUND)
+            quote = excerpt(hit["text"], keywords(made["args"]["query"]))
+            if quote and len(quotes) < room:
+                quotes.setdefault(quote, hit["source"])
+    return reply("\n".join(f"- “{quote}” [{source}]" for quote, source in quotes.items()) or NOTHING_FOUND)
 
 
 def hits_in(result: str) -> list[Hit]:
@@ -55,7 +56,7 @@ def _searches(topic: str, correction: str) -> list[ToolCall]:
     excluded = document_names(" ".join(ruled_out))
     named = [name for name in document_names(" ".join(advice)) if name not in excluded]
     hints = " ".join(line for line in advice if not document_names(line))
-    searches = [call(SEARCH, query=topic, sources=[name]) for name in named[:5]]
+    searches = [call(SEARCH, query=topic, sources=[name]) for name in named[:8]]
     if hints:
         searches.append(call(SEARCH, query=f"{topic} {hints}"))
     return [*searches, call(SEARCH, query=topic)]

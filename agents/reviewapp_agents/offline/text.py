@@ -16,12 +16,13 @@ _CLAUSE_BREAK = re.compile(rf"(?<=[?;])\s+|\n+|(?<=\w\w\.)\s+(?=[A-Z])|,?\s+and\
 _REFERS_BACK = re.compile(r"\b(?:it|its|they|them|their|that|this|those|these)\b", re.IGNORECASE)
 _LIST = re.compile(r"(?P<subject>[^:]+):\s+(?P<items>[^:,]+(?:,[^:,]+)+)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`*\"(])")
+_ADDRESS = re.compile(r"https?://\S+")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ated|ing|ies|ied|ed|es|(?<!s)s|e|y)$")
 
 
 def keywords(text: str) -> set[str]:
     """Return the crude stems of the words that carry meaning."""
-    words = re.findall(r"[^\W_]+", text.casefold())
+    words = re.findall(r"[^\W_]+", _ADDRESS.sub(" ", text).casefold())
     return {_SUFFIX.sub("", word) for word in words if word not in _STOP_WORDS and len(word) > 1}
 
 
@@ -53,6 +54,8 @@ def excerpt(text: str, wanted: set[str]) -> str:
     """Return the run of sentences, within one paragraph, that has most of the wanted keywords."""
     best, best_score = "", (-1.0, 0)
     for paragraph in re.split(r"\n\s*\n", text):
+        if paragraph.lstrip().startswith(".. "):  # a reStructuredText directive or link target
+            continue
         sentences = _SENTENCE_END.split(" ".join(paragraph.split()))
         for start, run in enumerate(sentences):
             opening = len(keywords(run) & wanted)
@@ -60,10 +63,10 @@ def excerpt(text: str, wanted: set[str]) -> str:
                 if len(run) + len(sentence) >= EXCERPT_LENGTH:
                     break
                 run = f"{run} {sentence}"
-            shown = run if len(run) <= EXCERPT_LENGTH else run[:EXCERPT_LENGTH].rsplit(" ", 1)[0]
+            shown = run if len(run) <= EXCERPT_LENGTH else f"{run[:EXCERPT_LENGTH].rsplit(' ', 1)[0]} …"
             # Headings, tables and code read badly out of place, so prose wins unless they match far better.
             is_prose = shown[:1].isupper() and shown.endswith((".", "!", "?")) and not paragraph.startswith("  ")
-            score = ((len(keywords(shown) & wanted) + 0.1) * (1 if is_prose else 0.4), opening)
+            score = ((len(keywords(shown) & wanted) + 0.1) * (1 if is_prose and "://" not in shown else 0.3), opening)
             if shown and score > best_score:
                 best, best_score = shown, score
     return best

@@ -47,10 +47,6 @@ class Evidence:
     def passage(self, finding: Finding) -> Passage | None:
         """Return the passage in which the quotation starts, if all of it is in the source. It may skip with "…"."""
         quote = finding.get("quote", "")
-        if not quote.strip():
-            return None
-        if whole := self._find(finding["source"], quote):
-            return whole
         parts = [self._find(finding["source"], part) for part in _ELLIPSIS.split(quote) if part.strip(" .")]
         return parts[0] if parts and all(parts) else None
 
