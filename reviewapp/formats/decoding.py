@@ -16,7 +16,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _BINARY = re.compile("[\x00-\x06\x0e-\x19]")
-_UNSTORABLE = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff\ufeff]")
+_UNSTORABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\ud800-\udfff\ufeff]")
 _NEWLINE = re.compile("\r*\n|[\r\x0b\x0c\x85\u2028\u2029]")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _SAVE_AS_UTF8 = "Save it as UTF-8 and try again."
@@ -25,14 +25,19 @@ _SAVE_AS_UTF8 = "Save it as UTF-8 and try again."
 def decode(data: bytes, *, declared: str | None = None) -> str:
     """Read UTF-8, UTF-16, UTF-32 or Windows-1252. `declared` is an encoding that the file names for itself."""
     text = _decode(data, declared).rstrip("\x00")
-    if _BINARY.search(text):
+    if _is_binary(text):
         raise UnreadableError("It holds binary data, not text. It may be corrupt, or have the wrong extension.")
     return clean(text)
 
 
 def clean(text: str) -> str:
-    """Give text Unix line ends and composed accents, and drop the control characters that Postgres refuses."""
+    """Give text Unix line ends and composed accents, and drop control characters and terminal colours."""
     return unicodedata.normalize("NFC", _UNSTORABLE.sub("", _NEWLINE.sub("\n", text)))
+
+
+def _is_binary(text: str) -> bool:
+    """Text may hold a stray control character, but not many."""
+    return len(_BINARY.findall(text)) > 1 + len(text) // 500
 
 
 def _decode(data: bytes, declared: str | None) -> str:
@@ -43,7 +48,7 @@ def _decode(data: bytes, declared: str | None) -> str:
             raise UnreadableError(f"It starts as {wide.upper()} text, but is cut short or corrupt.") from None
     text = data.decode("utf-8", "surrogateescape")
     stray = len(_STRAY_BYTE.findall(text))
-    if not stray or _BINARY.search(text):
+    if not stray or _is_binary(text):
         return text
     if declared and (as_declared := _as_declared(data, declared)):
         return as_declared

@@ -28,14 +28,16 @@ _OCCURRENCES = f"""
 occurrence AS MATERIALIZED (
     SELECT lexeme AS stem, passage.id AS passage_id, version.document_id,
            (1000 * cardinality(positions)
-                 / (cardinality(positions) + {K1} * (1 - {B} + {B} * passage.length / 80.0)::float8))::smallint AS impact
+                 / (cardinality(positions) + {K1} * (1 - {B} + {B} * passage.length / 80.0)::float8)
+           )::smallint AS impact
     FROM knowledge_version version
     JOIN knowledge_passage passage ON passage.version_id = version.id, unnest(passage.terms)
     WHERE version.id = ANY(%(versions)s) AND passage.version_id = ANY(%(versions)s)
 ), term AS (
     INSERT INTO knowledge_term (collection_id, stem, passage_count)
     SELECT %(collection)s, stem, %(sign)s * count(*) FROM occurrence GROUP BY stem
-    ON CONFLICT (collection_id, stem) DO UPDATE SET passage_count = knowledge_term.passage_count + excluded.passage_count
+    ON CONFLICT (collection_id, stem)
+    DO UPDATE SET passage_count = knowledge_term.passage_count + excluded.passage_count
     RETURNING id, stem
 ), totals AS (
     UPDATE knowledge_collection

@@ -41,7 +41,8 @@ WHERE document.id = ANY(%(within)s::bigint[]) AND document.id <> ALL(%(excluded)
 _SCORES = """
 WITH query AS (SELECT * FROM unnest(%(ids)s::int[], %(stems)s::text[], %(rarities)s::float8[]) AS _ (id, stem, rarity))
 SELECT passage_id, document_id, score FROM ({candidates}) candidate, LATERAL (
-    SELECT sum((%(rarities)s::float8[])[array_position(%(stems)s::text[], lexeme)] * cardinality(positions) * (%(k1)s + 1)
+    SELECT sum((%(rarities)s::float8[])[array_position(%(stems)s::text[], lexeme)]
+               * cardinality(positions) * (%(k1)s + 1)
                / (cardinality(positions) + %(k1)s * (1 - %(b)s + %(b)s * length / %(average)s::float8))) AS score
     -- Marking the query's stems, and keeping what is marked, is far cheaper than unnesting every term.
     FROM knowledge_passage, unnest(ts_filter(setweight(terms, 'A', %(stems)s::text[]), '{{a}}'))

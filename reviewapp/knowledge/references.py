@@ -5,6 +5,7 @@ A document has a set of names, and a reference has a list of keys to try against
 
 import posixpath
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _NOTHING = {"", "-", "–", "—", "none", "null", "n/a", "na", "no", "false", "~", "nothing", "tbd"}
@@ -31,7 +32,7 @@ def split_references(value: str) -> list[str]:
 
 def names_of(source: str, title: str, identifiers: Iterable[str]) -> tuple[list[str], str]:
     """Return a document's names, and its series: "rfc" for RFC 822."""
-    path = source.casefold()
+    path = unicodedata.normalize("NFKC", source).casefold()
     stem = _plain(_stem(source))
     labels = [*(_plain(identifier) for identifier in identifiers), stem]
     names = [f"path:{path}", f"path:{_EXTENSION.sub('', path)}", f"file:{posixpath.basename(path)}"]
@@ -50,7 +51,7 @@ def names_of(source: str, title: str, identifiers: Iterable[str]) -> tuple[list[
 
 def keys_for(reference: str, *, source: str, series: str) -> list[str]:
     """Return the names that a reference may mean, when it stands in the document with this source and series."""
-    path = reference.casefold().replace("\\", "/")
+    path = unicodedata.normalize("NFKC", reference).casefold().replace("\\", "/")
     file, is_row, _ = source.casefold().partition("#")
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(file), path))
     keys = [f"path:{file}#{path}"] if is_row else []
@@ -74,5 +75,5 @@ def _stem(source: str) -> str:
 
 def _plain(label: str) -> str:
     """Make "RFC-0822", "rfc822" and "RFC 822" the same."""
-    words = re.findall(r"\d+|[^\W\d_]+", label[:_LONGEST].casefold())
+    words = re.findall(r"\d+|[^\W\d_]+", unicodedata.normalize("NFKC", label[:_LONGEST]).casefold())
     return " ".join(word.lstrip("0") or "0" for word in words)

@@ -9,6 +9,7 @@ from django.db import connection
 
 from reviewapp.formats.decoding import clean
 from reviewapp.knowledge import models, quotes, ranking, succession
+from reviewapp.knowledge.hybrid import vectors
 from reviewapp_agents.knowledge import DEFAULT_COLLECTION, Document, Passage
 
 PASSAGES_A_DOCUMENT = 2
@@ -31,7 +32,7 @@ class PostgresKnowledgeBase:
             if found is None or limit < 1:
                 return []
             scope = ranking.Scope(found, _ids(found, exclude), earliest, _ids(found, sources) if sources else None)
-            hits = ranking.rank(query, scope, at_least=limit * 10)
+            hits = vectors.blend(query, scope, ranking.rank(query, scope, at_least=limit * 10))
             return _passages((hits if sources else _spread(hits))[:limit])
 
     def document(self, source: str, *, collection: str = DEFAULT_COLLECTION) -> Document | None:

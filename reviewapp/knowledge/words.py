@@ -1,5 +1,6 @@
 """Prepare text for Postgres' full-text parser, in the same way for passages and for queries."""
 
+import itertools
 import unicodedata
 
 import regex
@@ -33,5 +34,5 @@ def searchable(text: str) -> str:
 def _pairs(run: str) -> str:
     """Scripts without spaces between words are indexed by overlapping pairs, and ideographs singly too."""
     letters = regex.findall(r"\X", run)
-    pairs = [first + second for first, second in zip(letters, letters[1:], strict=False)] or letters
+    pairs = [first + second for first, second in itertools.pairwise(letters)] or letters
     return f" {' '.join(pairs + regex.findall(_IDEOGRAPH, run))} "

@@ -34,7 +34,7 @@ def test_a_bad_file_is_named_and_the_rest_still_load(knowledge, tmp_path):
 
 
 def test_a_missing_path_is_named(db, tmp_path):
-    with pytest.raises(CommandError, match="no file or folder at .*nowhere"):
+    with pytest.raises(CommandError, match=r"no file or folder at .*nowhere"):
         call_command("ingest", tmp_path / "nowhere")
 
 

@@ -35,10 +35,10 @@ def pdf(*pages, password=None, properties=None):
 
 
 def zip_bomb():
-    with zipfile.ZipFile(saved := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("word/document.xml", "w") as member:
-            for _ in range(LARGEST_UNPACKED // MB + 1):
-                member.write(bytes(MB))
+    archive = zipfile.ZipFile(saved := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+    with archive, archive.open("word/document.xml", "w") as member:
+        for _ in range(LARGEST_UNPACKED // MB + 1):
+            member.write(bytes(MB))
     return saved.getvalue()
 
 

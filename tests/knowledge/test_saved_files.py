@@ -21,7 +21,7 @@ FORMATS = ("a.md", "a.rst", "a.txt", "a.html", "a.csv", "a.jsonl")
 
 
 def write(name, *, date="2024-03-14", keys=KEYS, delimiter=","):
-    title, when, replaces, text = keys
+    title, when, replaces, _ = keys
     header = f"{title}: {TITLE}\n{when}: {date}\n{replaces}: old.md\n"
     return {
         "a.md": f"---\n{header}---\n\n{TEXT}\n",
@@ -128,6 +128,11 @@ def test_one_date_in_a_column_settles_the_order_of_the_rest():
 def test_metadata_below_a_title_or_in_loose_yaml(text):
     [draft] = read("a.md", text)
     assert (draft.title, draft.date) == ("Rules", datetime.date(2024, 3, 14))
+
+
+def test_a_data_frames_gaps_and_whole_numbers():
+    [draft] = read("a.jsonl", '{"id": 2.0, "text": "\\u001b[32mWords\\u0000", "replaces": 1.0, "superseded_by": NaN}')
+    assert (draft.source, draft.text, draft.replaces, draft.superseded_by) == ("a.jsonl#2", "Words", ("1",), ())
 
 
 def test_prose_with_a_colon_is_not_a_header():

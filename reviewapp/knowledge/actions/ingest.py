@@ -10,6 +10,7 @@ from reviewapp.knowledge.actions.add_collection import add_collection
 from reviewapp.knowledge.actions.remove import remove_documents
 from reviewapp.knowledge.actions.store import store
 from reviewapp.knowledge.files import File
+from reviewapp.knowledge.hybrid import vectors
 from reviewapp.knowledge.models import Collection
 from reviewapp.knowledge.readers import Draft, Problem
 
@@ -61,6 +62,7 @@ class Ingest:
                 seen.add(file.source)
                 self._take(file)
         self._flush()
+        vectors.embed_missing(self.collection)
         return self.outcome
 
     def _take(self, file: File) -> None:

@@ -62,10 +62,18 @@ def fields_of(metadata: Mapping[str, object]) -> Fields:
     fields: Fields = {}
     for name, value in metadata.items():
         items = value if isinstance(value, list) else [value]
-        texts = [clean(str(item)).strip() for item in items if isinstance(item, str | int | float)]
+        texts = [_as_text(item) for item in items if isinstance(item, str | int | float)]
         if any(texts):
             fields.setdefault(column_key(str(name)), [text for text in texts if text])
     return fields
+
+
+def _as_text(value: str | float) -> str:
+    """Undo what data frames do to a column of numbers with gaps: 12 becomes 12.0, and a gap NaN."""
+    text = clean(str(value)).strip()
+    if text.casefold() in ("nan", "nat", "null", "<na>", "#n/a"):
+        return ""
+    return text.removesuffix(".0") if re.fullmatch(r"\d+\.0", text) else text
 
 
 def first(fields: Fields, keys: tuple[str, ...]) -> str:
