@@ -61,7 +61,9 @@ def _document(number: int) -> list[str]:
     chance = random.Random(number)
     subject = chance.choices(WORDS, cum_weights=CUMULATIVE, k=8)
     return [
-        " ".join(chance.choices(WORDS, cum_weights=CUMULATIVE, k=chance.randint(40, 110)) + chance.choices(subject, k=10))
+        " ".join(
+            chance.choices(WORDS, cum_weights=CUMULATIVE, k=chance.randint(40, 110)) + chance.choices(subject, k=10)
+        )
         for _ in range(chance.randint(1, 4))
     ]
 
