@@ -30,7 +30,9 @@ CUMULATIVE = list(itertools.accumulate(1 / (rank + 50) for rank in range(len(WOR
 
 
 def main() -> None:
-    small, large = (_in_a_fresh_process(size) for size in SIZES)
+    # The small size is over in seconds, so it is measured on both sides of the large one, against drift.
+    before, large, after = (_in_a_fresh_process(size) for size in (*SIZES, SIZES[0]))
+    small = {name: (before[name] + after[name]) / 2 for name in before}
     print(f"{'':34}{SIZES[0]:>10,}{SIZES[1]:>10,}{'ratio':>8}")
     for name in small:
         print(f"{name:34}{small[name]:10.1f}{large[name]:10.1f}{large[name] / small[name]:8.2f}")

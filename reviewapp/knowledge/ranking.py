@@ -11,9 +11,9 @@ from reviewapp.knowledge.index import K1, B
 from reviewapp.knowledge.models import Collection
 from reviewapp.knowledge.words import CONFIG, searchable
 
-DEPTH = 600
+DEPTH = 2500
 """How many of each term's best passages are read. A term in fewer passages than this is read in full."""
-SHORTLIST = 200
+SHORTLIST = 150
 """How many of those passages are then scored exactly, on all the terms."""
 MOST_TERMS = 32
 
