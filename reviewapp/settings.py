@@ -16,6 +16,7 @@ ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 REVIEWAPP_HOME = data_folder()
 REVIEWAPP_CONFIG = env.str("REVIEWAPP_CONFIG", default="")
+REVIEWAPP_BUNDLED = "reviewapp.bundled.GRAPHS"
 REVIEWAPP_CONCURRENCY = env.int("REVIEWAPP_CONCURRENCY", default=8)
 REVIEWAPP_HEARTBEAT = env.float("REVIEWAPP_HEARTBEAT", default=10)
 REVIEWAPP_STALLED_AFTER = env.float("REVIEWAPP_STALLED_AFTER", default=30)

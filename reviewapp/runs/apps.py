@@ -1,12 +1,20 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_migrate
 
 from reviewapp.audit.verbs import register
+
+
+def create_tables(**signal_arguments: object) -> None:
+    from reviewapp.engine import storage  # slow to import, and most commands do without
+
+    storage.create_tables()
 
 
 class RunsConfig(AppConfig):
     name = "reviewapp.runs"
 
     def ready(self) -> None:
+        post_migrate.connect(create_tables, sender=self)
         register(
             {
                 "run.started": "started",

@@ -1,4 +1,5 @@
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, ClassVar
 
 from jsonschema import Draft202012Validator, SchemaError
@@ -91,11 +92,11 @@ def ensure_matches(value: Any, schema: Any, name: str) -> None:
         validator.check_schema(schema)
         # With a registry of its own, a $ref to a URL is not fetched.
         checker = validator(schema, registry=Registry(), format_checker=validator.FORMAT_CHECKER)
-        error = best_match(checker.iter_errors(value))
+        errors = [best_match([error]) for error in islice(checker.iter_errors(value), 3)]
     except (SchemaError, Unresolvable) as problem:
         raise Invalid(f"The graph's schema for {name} cannot be used: {str(problem).splitlines()[0]}") from None
-    if error is not None:
-        raise Invalid(f"{'.'.join([name, *map(str, error.absolute_path)])}: {error.message[:300]}")
+    if errors:
+        raise Invalid(" ".join(f"{'.'.join([name, *map(str, e.absolute_path)])}: {e.message[:300]}." for e in errors))
 
 
 def ensure_keys(value: Any, name: str, required: set[str], optional: frozenset[str] = frozenset()) -> dict[str, Any]:

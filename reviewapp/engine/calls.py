@@ -1,0 +1,169 @@
+"""Put one call through the ledger, which says whether to perform it."""
+
+import asyncio
+import builtins
+import hashlib
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.config import get_config
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
+from langgraph.types import Interrupt
+
+from reviewapp.engine import failures
+from reviewapp.engine.desk import Desk
+from reviewapp.engine.journal import Ledger, Request, Stored, Verdict
+from reviewapp.engine.values import to_json
+from reviewapp.jsonvalues import digest
+from reviewapp_agents.corrections import current_correction
+from reviewapp_agents.markers import Declaration, current_key
+
+_POLL_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The execution to which calls in this context belong."""
+
+    ledger: Ledger
+    desk: Desk
+    serde: SerializerProtocol
+    declaration: Declaration
+
+
+scope: ContextVar[Scope | None] = ContextVar("reviewapp_scope", default=None)
+task_start: ContextVar[object] = ContextVar("reviewapp_task_start", default=None)
+
+
+def call_digest(name: str, arguments: Any) -> str:
+    return digest([name, arguments])
+
+
+class Call:
+    """Subclasses say how their kind of result is stored, restored and stood in for."""
+
+    def __init__(self, within: Scope, kind: Literal["effect", "read", "model"], name: str, arguments: Any) -> None:
+        self.within, self.kind, self.name, self.arguments = within, kind, name, arguments
+
+    def identity(self) -> str:
+        correction = current_correction()
+        if self.kind == "read" and (correction.exclude_sources or correction.earliest_date):
+            # A recorded result would bring back what the reviewer has ruled out.
+            return digest([self.name, self.arguments, correction.exclude_sources, correction.earliest_date])
+        return call_digest(self.name, self.arguments)
+
+    def store(self, result: Any) -> Stored:
+        return self.stored(result, to_json(result, ids=False))
+
+    def restore(self, value: Any) -> Any:
+        return value
+
+    def skipped(self) -> Any:
+        return None
+
+    def stored(self, value: Any, shown: Any, **tokens: int) -> Stored:
+        try:
+            kind, data = self.within.serde.dumps_typed(value)
+        except (TypeError, ValueError):  # the call did happen, so it is recorded as nearly as it can be
+            kind, data = self.within.serde.dumps_typed(to_json(value))
+        return Stored(kind, data, shown, None, **tokens)
+
+    def run(self, perform: Callable[[], Any]) -> Any:
+        begin = partial(self.within.ledger.begin, self._request())
+        while (verdict := self.within.desk.call(begin)).action == "wait":
+            time.sleep(_POLL_SECONDS)
+        if verdict.action != "perform":
+            return self._instead(verdict)
+        ended: list[Callable[[], None]] = []
+        try:
+            with self._performing(verdict, ended) as keep:
+                return keep(perform())
+        finally:
+            for finish in ended:
+                self.within.desk.call(finish)
+
+    async def arun(self, perform: Callable[[], Awaitable[Any]]) -> Any:
+        begin = partial(self.within.ledger.begin, self._request())
+        while (verdict := await self.within.desk.acall(begin)).action == "wait":
+            await asyncio.sleep(_POLL_SECONDS)
+        if verdict.action != "perform":
+            return self._instead(verdict)
+        ended: list[Callable[[], None]] = []
+        try:
+            with self._performing(verdict, ended) as keep:
+                return keep(await perform())
+        finally:
+            for finish in ended:
+                await self.within.desk.acall(finish)
+
+    @contextmanager
+    def _performing(self, verdict: Verdict, ended: list[Callable[[], None]]) -> Iterator[Callable[[Any], Any]]:
+        """Add to `ended` the write that closes the entry. A cancelled call has none: its outcome is unknown."""
+        started = time.monotonic()
+
+        def end(result: Stored | None) -> None:
+            ended.append(partial(self.within.ledger.finish, verdict.entry, result, time.monotonic() - started))
+
+        def keep(result: Any) -> Any:
+            end(self.store(result))
+            return result
+
+        key = current_key.set(verdict.key or current_key.get())
+        try:
+            yield keep
+        except ParentCommand as command:  # how a node returns to its parent graph
+            keep(command.args[0])
+            raise
+        except GraphBubbleUp:
+            end(None)
+            raise
+        except Exception as error:
+            described = {"type": type(error).__name__, "message": to_json(str(error))}
+            end(Stored(error=described | {"traceback": failures.traceback_of(error)}))
+            raise
+        finally:
+            current_key.reset(key)
+
+    def _request(self) -> Request:
+        configurable = get_config()["configurable"]
+        steps = configurable.get("checkpoint_map") or {"": ""}
+        info = getattr(configurable.get("__pregel_runtime"), "execution_info", None)
+        return Request(
+            kind=self.kind,
+            name=self.name,
+            arguments=self.arguments,
+            digest=self.identity(),
+            step=steps[max(steps, key=len)],
+            root_step=steps.get("", ""),
+            position=configurable.get("checkpoint_ns", ""),
+            attempt=(task_start.get(), getattr(info, "node_attempt", 1)),
+        )
+
+    def _instead(self, verdict: Verdict) -> Any:
+        if verdict.hold:
+            # Not through interrupt(), which would take one of the node's own answers. The ledger keeps ours.
+            key = hashlib.sha256(f"effect {verdict.hold.call}".encode()).hexdigest()[:32]
+            raise GraphInterrupt((Interrupt(verdict.hold, id=key),))
+        recorded = verdict.recorded
+        if recorded is None:
+            return self.skipped()
+        if recorded.error:
+            raise _rebuilt(recorded.error)
+        return self.restore(self.within.serde.loads_typed((recorded.type, recorded.data or b"")))
+
+
+def _rebuilt(error: dict[str, str]) -> Exception:
+    """Make an exception that reads like the recorded one, importing nothing that the record names."""
+    base = getattr(builtins, error["type"], None)
+    if not (isinstance(base, type) and issubclass(base, Exception)) or issubclass(base, UnicodeError | ExceptionGroup):
+        base = Exception
+    attributes = {"__str__": lambda self: error["message"], "__module__": "builtins"}
+    rebuilt: Exception = type(error["type"], (base,), attributes)(error["message"])
+    setattr(rebuilt, failures.RECORDED, error["traceback"])
+    return rebuilt

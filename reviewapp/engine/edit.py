@@ -1,0 +1,172 @@
+"""Replace state in a thread's head checkpoints.
+
+The checkpoint keeps its id, and with it the ids of its tasks. So the pending question, the next step and the
+progress of subagents all stay as they are, which `update_state` does not give.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from langgraph._internal._constants import INTERRUPT, NO_WRITES, RESUME
+from langgraph.channels import DeltaChannel, LastValue
+from langgraph.checkpoint.base import copy_checkpoint
+from langgraph.checkpoint.serde.types import _DeltaSnapshot
+from langgraph.constants import START
+
+from reviewapp.engine.messages import ensure_same_open_calls, parse_messages, with_note
+from reviewapp.engine.schema import Field, Schema, ensure_known, json_schema_of
+from reviewapp.engine.storage import cursor
+from reviewapp.engine.thread import Place, Thread
+from reviewapp.engine.values import to_json
+from reviewapp.errors import Invalid
+from reviewapp.masking import unmasked
+
+# A finished task must keep at least one write, or it would run again.
+_DISCARD_WRITES = """
+UPDATE checkpoint_writes SET channel = %s
+WHERE thread_id = %s AND checkpoint_ns = %s AND checkpoint_id = %s AND channel = ANY(%s)
+"""
+_FORGET_ANSWERS = "DELETE FROM checkpoint_writes WHERE thread_id = %s AND task_id = ANY(%s) AND channel = ANY(%s)"
+
+
+@dataclass(frozen=True)
+class _Scope:
+    place: Place
+    state: dict[str, Any]
+    schema: Schema | None
+    """None for a subagent, whose graph is hidden inside a tool."""
+
+
+class Editor:
+    """The editable state at `places`: one checkpoint, then any subgraphs under way inside it."""
+
+    def __init__(self, thread: Thread, places: list[Place], *, live: bool = True) -> None:
+        self._thread = thread
+        self._live = live
+        self._scopes = [self._scope(place) for place in places]
+
+    @cached_property
+    def _fields(self) -> dict[str, Field]:
+        first = self._scopes[0]
+        own = (first.schema or self._thread.graph.schema).fields
+        if first.schema is None:
+            own = {key: own.get(key) or Field(key, Any) for key in first.state if not key.startswith("_")}
+        nested = {key: f for scope in self._scopes[1:] if scope.schema for key, f in scope.schema.fields.items()}
+        return own | {key: field for key, field in nested.items() if key not in own}
+
+    @cached_property
+    def _current(self) -> dict[str, Any]:
+        current = dict(self._scopes[0].state)
+        for scope in self._scopes[1:]:
+            current |= {key: value for key, value in scope.state.items() if self._shows_through(scope, key)}
+        return {key: value for key, value in current.items() if key in self._fields}
+
+    @property
+    def json_schema(self) -> dict[str, Any]:
+        return json_schema_of(self._fields.values())
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        values: dict[str, Any] = to_json(self._current)
+        return values
+
+    def check(self, patch: Any) -> dict[str, Any]:
+        """Return a patch as the graph's own objects, or refuse it."""
+        if not isinstance(patch, dict):
+            raise Invalid("patch must be an object that maps state keys to their new values.")
+        ensure_known(patch, self._fields, "patch")
+        parsed = {key: self._fields[key].parse(unmasked(value, self.values.get(key))) for key, value in patch.items()}
+        for key, value in parsed.items():
+            if self._fields[key].holds_messages:
+                ensure_same_open_calls(self._current.get(key) or [], value, key)
+        for scope in self._scopes:
+            if scope.schema:
+                scope.schema.ensure_accepts(scope.state | parsed)
+        return parsed
+
+    def noted(self, changes: dict[str, Any], text: str) -> dict[str, Any]:
+        """Add a person's note to the conversation, where the state has one."""
+        field = self._fields.get("messages")
+        if field is None or not field.holds_messages:
+            return changes
+        return changes | {"messages": with_note(changes.get("messages", self._current.get("messages") or []), text)}
+
+    def apply(self, changes: dict[str, Any]) -> None:
+        first = self._scopes[0]
+        own = first.schema.fields if first.schema else self._fields
+        self._write(first, {key: value for key, value in changes.items() if key in own})
+        # A subgraph works on a copy of the state, and on return would write the old values over the new.
+        for scope in self._scopes[1:]:
+            self._write(scope, {key: new for key, value in changes.items() for new in self._passed(scope, key, value)})
+
+    def forget_answers(self) -> None:
+        """Have unfinished tasks ask again, since what they were told was about the state before the edit."""
+        tasks = [task for scope in self._scopes for task, status in scope.place.tasks.items() if not status.finished]
+        with cursor() as rows:
+            rows.execute(_FORGET_ANSWERS, [self._thread.id, tasks, [RESUME, INTERRUPT]])
+
+    def _scope(self, place: Place) -> _Scope:
+        state = self._thread.state(place, live=self._live)
+        state = dict(state) if isinstance(state, dict) else {}
+        graph = self._thread.subgraph(place.namespace)
+        schema = self._thread.graph.schema if not place.namespace else Schema(graph) if graph else None
+        for key, value in _input_of(place).items():
+            is_conversation = (
+                key == "messages" and schema and key in schema.fields and schema.fields[key].holds_messages
+            )
+            if is_conversation or (key == "messages" and schema is None):
+                value = [*state.get(key, ()), *parse_messages(to_json(value), key)]
+            state[key] = value
+        return _Scope(place, state, schema)
+
+    def _shows_through(self, scope: _Scope, key: str) -> bool:
+        """Whether a subgraph's value is the one to show: the key is its own, or it will replace its caller's."""
+        if scope.schema is None:
+            return False
+        caller = self._thread.subgraph(self._scopes[0].place.namespace)
+        channel = caller.channels.get(key) if caller else None
+        return channel is None or isinstance(channel, LastValue)
+
+    def _passed(self, scope: _Scope, key: str, value: Any) -> list[Any]:
+        """Return the subgraph's new value for a key, in a list that is empty if the change does not reach it."""
+        if key not in (scope.schema.fields if scope.schema else scope.state.keys() - {"messages", "todos"}):
+            return []
+        before, inner = self._current.get(key), scope.state.get(key)
+        if self._shows_through(scope, key) or inner == before:
+            return [value]
+        if isinstance(before, dict) and isinstance(inner, dict) and isinstance(value, dict):
+            kept = {name: item for name, item in inner.items() if name in value or name not in before}
+            return [kept | {name: item for name, item in value.items() if before.get(name) != item}]
+        if isinstance(before, list) and isinstance(inner, list) and inner[: len(before)] == before:
+            return [[*value, *inner[len(before) :]]]
+        return []
+
+    def _write(self, scope: _Scope, changes: dict[str, Any]) -> None:
+        if not changes:
+            return
+        place, saver = scope.place, self._thread.saver
+        checkpoint = copy_checkpoint(place.saved.checkpoint)
+        stored = dict(changes)
+        if pending := _input_of(place):
+            # The input has yet to be applied, and would overwrite the change or be appended to it.
+            stored[START] = {key: value for key, value in pending.items() if key not in changes}
+        graph = self._thread.subgraph(place.namespace)
+        version = saver.get_next_version(max(map(str, checkpoint["channel_versions"].values()), default=None), None)
+        for key, value in stored.items():
+            if graph:
+                is_delta = isinstance(graph.channels.get(key), DeltaChannel)
+            else:
+                old = checkpoint["channel_values"].get(key, _DeltaSnapshot(None))
+                is_delta = key in checkpoint["channel_versions"] and isinstance(old, _DeltaSnapshot)
+            checkpoint["channel_values"][key] = _DeltaSnapshot(value) if is_delta else value
+            checkpoint["channel_versions"][key] = version
+        parent = place.saved.parent_config or self._thread.config(place.namespace)
+        saver.put(parent, checkpoint, place.saved.metadata, dict.fromkeys(stored, version))
+        with cursor() as rows:
+            rows.execute(_DISCARD_WRITES, [NO_WRITES, self._thread.id, place.namespace, place.id, list(changes)])
+
+
+def _input_of(place: Place) -> dict[str, Any]:
+    pending = place.saved.checkpoint["channel_values"].get(START)
+    return pending if isinstance(pending, dict) else {}

@@ -1,0 +1,160 @@
+"""Run a thread's graph until it pauses, ends or fails.
+
+The graph gets a thread and an event loop of its own, so a node that blocks holds up nothing else. The calling
+thread serves its database work, and watches it.
+"""
+
+import asyncio
+import contextvars
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from django.db import InterfaceError, OperationalError, connection
+from langchain_core.runnables import RunnableConfig
+from langgraph.errors import GraphDrained
+from langgraph.runtime import RunControl
+from langgraph.types import Command
+
+from reviewapp.engine import calls, intercept
+from reviewapp.engine.desk import Desk
+from reviewapp.engine.journal import Journal, Ledger, Superseded
+from reviewapp.engine.recording import RecordingSaver, RecordingStore
+from reviewapp.engine.thread import Thread
+
+_TICK_SECONDS = 0.15
+_NODE_THREADS = 64
+
+_running: set[RunControl] = set()
+_draining = threading.Event()
+
+
+class NoProgress(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to send. With neither input nor answers, the graph goes on from its head."""
+
+    input: Any = None
+    answers: Mapping[str, Any] = field(default_factory=dict)
+    configurable: Mapping[str, Any] = field(default_factory=dict)
+    context: Any = None
+    recursion_limit: int | None = None
+    stream_modes: Sequence[str] = ("messages", "custom")
+    one_step: bool = False
+    """Stop as soon as any step completes."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["ended", "stopped", "failed"]
+    """It has ended when it finished or paused by itself, and stopped when it was asked to, between steps."""
+    error: BaseException | None = None
+
+
+def drain() -> None:
+    """Ask every execution in this process, and any that starts later, to stop after its current step."""
+    _draining.set()
+    for control in list(_running):
+        control.request_drain()
+
+
+class Execution:
+    def __init__(self, thread: Thread, plan: Plan, journal: Journal, ledger: Ledger) -> None:
+        self._thread, self._plan, self._journal, self._ledger = thread, plan, journal, ledger
+        self._desk = Desk()
+        self._control = RunControl()
+        self._chunks: deque[tuple[tuple[str, ...], str, Any]] = deque()
+        self._outcome: Outcome | None = None
+        self._task: asyncio.Task[None] | None = None
+
+    def run(self, timeout: float) -> Outcome:
+        """Raises Superseded, or a database error, if the outcome is not this worker's to record."""
+        intercept.install()
+        _running.add(self._control)
+        if _draining.is_set():
+            self._control.request_drain()
+        # A daemon, because a node that never returns can only be abandoned.
+        name = f"graph {self._thread.id}"
+        threading.Thread(target=self._main, name=name, daemon=True).start()
+        try:
+            outcome = self._watch(timeout)
+        finally:
+            _running.discard(self._control)
+            self._cancel()
+            self._desk.close()
+        if isinstance(outcome.error, Superseded):
+            raise outcome.error
+        if isinstance(outcome.error, OperationalError | InterfaceError) and not connection.is_usable():
+            raise outcome.error
+        return outcome
+
+    def _watch(self, timeout: float) -> Outcome:
+        progressed = ticked = time.monotonic()
+        while self._outcome is None:
+            served = self._desk.serve(_TICK_SECONDS)
+            now = time.monotonic()
+            if served or self._chunks:
+                progressed = now
+            if now - ticked >= _TICK_SECONDS:
+                ticked = now
+                self._tick()
+            if now - progressed > timeout:
+                return Outcome("failed", NoProgress(f"Nothing happened for {timeout:g} seconds, so it was stopped."))
+        if self._chunks:
+            self._tick()
+        return self._outcome
+
+    def _tick(self) -> None:
+        self._journal.tick([self._chunks.popleft() for _ in range(len(self._chunks))])
+
+    def _cancel(self) -> None:
+        self._control.request_drain()
+        if self._outcome is None and self._task is not None:
+            try:
+                self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+            except RuntimeError:  # its loop has just closed
+                return
+
+    def _main(self) -> None:
+        try:
+            with asyncio.Runner() as runner:
+                runner.get_loop().set_default_executor(ThreadPoolExecutor(_NODE_THREADS, "node"))
+                runner.run(self._stream(), context=contextvars.Context())
+            outcome = Outcome("ended")
+        except GraphDrained:
+            outcome = Outcome("stopped")
+        except BaseException as error:
+            outcome = Outcome("failed", error)
+        self._desk.submit(lambda: setattr(self, "_outcome", outcome))
+
+    async def _stream(self) -> None:
+        self._task = asyncio.current_task()
+        thread, plan = self._thread, self._plan
+        config: RunnableConfig = {"configurable": {**plan.configurable, "thread_id": thread.id}}
+        if plan.recursion_limit:
+            config["recursion_limit"] = plan.recursion_limit
+        saver = RecordingSaver(thread.saver, self._desk, self._journal, self._on_step)
+        calls.scope.set(calls.Scope(self._ledger, self._desk, thread.saver.serde, thread.graph.declaration))
+        async with thread.graph.open(config) as opened:
+            graph: Any = opened.copy({"checkpointer": saver, "store": RecordingStore(self._desk, self._journal)})
+            async for chunk in graph.astream(
+                Command(resume=dict(plan.answers)) if plan.answers else plan.input,
+                config,
+                context=plan.context,
+                stream_mode=list(plan.stream_modes),
+                subgraphs=True,
+                durability="sync",
+                control=self._control,
+            ):
+                self._chunks.append(chunk)
+
+    def _on_step(self) -> None:
+        if self._plan.one_step:
+            self._control.request_drain()

@@ -1,0 +1,103 @@
+"""Read a user's langgraph.json, and the reviewapp.toml beside it."""
+
+import json
+import os
+import sys
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+from dotenv import dotenv_values
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+
+class GraphSettings(BaseModel):
+    """One `[graphs.NAME]` table."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    effects: list[str] = []
+    reads: list[str] = []
+    state_only: list[str] = []
+    inputs: dict[str, list[str]] = {}
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    graphs: dict[str, GraphSettings] = {}
+    commands: dict[str, Any] = {}
+
+
+class Target(BaseModel):
+    path: str
+    description: str = ""
+
+
+class _Config(BaseModel):
+    graphs: dict[str, str | Target]
+    dependencies: list[str] = ["."]
+    env: str | dict[str, str | int | float | bool] = {}
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path = Path()
+    targets: dict[str, Target] = field(default_factory=dict)
+    roots: tuple[Path, ...] = ()
+    """The local dependencies, from which modules are imported."""
+    env: dict[str, str] = field(default_factory=dict)
+    graphs: dict[str, GraphSettings] = field(default_factory=dict)
+    commands: dict[str, Any] = field(default_factory=dict)
+
+    def activate(self) -> None:
+        """Make the project importable, ahead of anything of ours with the same name. The real environment wins."""
+        sys.path[:0] = [str(root) for root in self.roots if str(root) not in sys.path[: len(self.roots)]]
+        for name, value in self.env.items():
+            os.environ.setdefault(name, value)
+
+
+def read_project(path: str) -> Project:
+    if not path:
+        return Project()
+    file = Path(path).resolve()
+    settings_file = file.with_name("reviewapp.toml")
+    current = file
+    try:
+        config = _Config.model_validate(json.loads(file.read_bytes()))
+        current = settings_file
+        settings = _Settings.model_validate(tomllib.loads(_text(current)) if current.exists() else {})
+        if isinstance(config.env, str):
+            current = file.parent / config.env
+            env = dotenv_values(current, encoding="utf-8-sig")
+        else:
+            env = {name: value if isinstance(value, str) else json.dumps(value) for name, value in config.env.items()}
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ImproperlyConfigured(f"{current}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    except (OSError, ValueError) as error:
+        raise ImproperlyConfigured(f"{current} cannot be read: {error}") from None
+    folders = [(file.parent / dependency).resolve() for dependency in (*config.dependencies, ".")]
+    return Project(
+        folder=file.parent,
+        targets={name: Target(path=spec) if isinstance(spec, str) else spec for name, spec in config.graphs.items()},
+        roots=tuple(dict.fromkeys(root for folder in folders for root in _import_roots(folder))),
+        env={name: value for name, value in env.items() if value is not None},
+        graphs=settings.graphs,
+        commands=settings.commands,
+    )
+
+
+def _text(file: Path) -> str:
+    data = file.read_bytes()
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+
+
+def _import_roots(folder: Path) -> list[Path]:
+    """Return what installing this dependency would make importable. A name from an index has no folder."""
+    candidates = [folder / "src", folder]
+    if (folder / "__init__.py").exists():
+        candidates.insert(0, folder.parent)
+    return [candidate for candidate in candidates if candidate.is_dir()]

@@ -1,0 +1,113 @@
+"""The checkpointer and store of a running graph: fenced, indexed, and served by its desk."""
+
+import datetime
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    get_checkpoint_metadata,
+)
+from langgraph.store.base import BaseStore, Op, Result
+
+from reviewapp.engine.desk import Desk
+from reviewapp.engine.journal import Journal, StepRecord
+from reviewapp.engine.storage import Saver, Store
+from reviewapp.engine.thread import is_state_key, next_nodes, node_names
+from reviewapp.engine.values import to_json
+from reviewapp.masking import is_secret
+
+
+def step_record(namespace: str, previous: str | None, checkpoint: Checkpoint, metadata: Any) -> StepRecord:
+    parents = metadata.get("parents") or {}
+    return StepRecord(
+        checkpoint=checkpoint["id"],
+        previous=previous or "",
+        namespace=namespace,
+        caller=parents[max(parents, key=len)] if parents and namespace else "",
+        agent=(metadata.get("lc_agent_name") or node_names(namespace)[-1]) if namespace else "",
+        number=metadata.get("step", 0),
+        next=next_nodes(checkpoint),
+        changed=[key for key in checkpoint.get("updated_channels") or () if is_state_key(key) and key[0] != "_"],
+        at=datetime.datetime.fromisoformat(checkpoint["ts"]),
+        todos=None if namespace else to_json(checkpoint["channel_values"].get("todos")),
+    )
+
+
+class RecordingSaver(BaseCheckpointSaver[str]):
+    def __init__(self, saver: Saver, desk: Desk, journal: Journal, on_step: Callable[[], None]) -> None:
+        super().__init__(serde=saver.serde)
+        self._saver, self._desk, self._journal, self._on_step = saver, desk, journal, on_step
+
+    def _put(
+        self, config: RunnableConfig, checkpoint: Checkpoint, metadata: CheckpointMetadata, versions: ChannelVersions
+    ) -> RunnableConfig:
+        where = {key: config["configurable"].get(key) for key in ("thread_id", "checkpoint_ns", "checkpoint_id")}
+        # LangGraph copies every scalar of `configurable` into the metadata, API keys included.
+        public: Any = {
+            key: item for key, item in get_checkpoint_metadata(config, metadata).items() if not is_secret(key)
+        }
+        with self._journal.writing():
+            stored = self._saver.put({"configurable": where}, checkpoint, public, versions)
+            self._journal.step(step_record(where["checkpoint_ns"] or "", where["checkpoint_id"], checkpoint, public))
+        self._on_step()
+        return stored
+
+    def _put_writes(self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task: str, path: str) -> None:
+        with self._journal.writing():
+            self._saver.put_writes(config, writes, task, path)
+
+    def put(self, *arguments: Any) -> RunnableConfig:
+        return self._desk.call(partial(self._put, *arguments))
+
+    async def aput(self, *arguments: Any) -> RunnableConfig:
+        return await self._desk.acall(partial(self._put, *arguments))
+
+    def put_writes(self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = "") -> None:
+        self._desk.call(partial(self._put_writes, config, writes, task_id, task_path))
+
+    async def aput_writes(self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = "") -> None:
+        await self._desk.acall(partial(self._put_writes, config, writes, task_id, task_path))
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return self._desk.call(partial(self._saver.get_tuple, config))
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return await self._desk.acall(partial(self._saver.get_tuple, config))
+
+    def get_delta_channel_history(self, **arguments: Any) -> Any:
+        return self._desk.call(partial(self._saver.get_delta_channel_history, **arguments))
+
+    async def aget_delta_channel_history(self, **arguments: Any) -> Any:
+        return await self._desk.acall(partial(self._saver.get_delta_channel_history, **arguments))
+
+    def list(self, config: RunnableConfig | None, **options: Any) -> Iterator[CheckpointTuple]:
+        yield from self._desk.call(lambda: tuple(self._saver.list(config, **options)))
+
+    async def alist(self, config: RunnableConfig | None, **options: Any) -> AsyncIterator[CheckpointTuple]:
+        for saved in await self._desk.acall(lambda: tuple(self._saver.list(config, **options))):
+            yield saved
+
+    def get_next_version(self, current: str | None, channel: None) -> str:
+        return self._saver.get_next_version(current, channel)
+
+
+class RecordingStore(BaseStore):
+    def __init__(self, desk: Desk, journal: Journal) -> None:
+        self._desk, self._journal = desk, journal
+
+    def _batch(self, ops: list[Op]) -> list[Result]:
+        with self._journal.writing():
+            return Store().batch(ops)
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        return self._desk.call(partial(self._batch, list(ops)))
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await self._desk.acall(partial(self._batch, list(ops)))

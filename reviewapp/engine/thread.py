@@ -1,0 +1,190 @@
+"""Read one LangGraph thread: its heads, and its state at any step."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph._internal._constants import NS_END, NS_SEP, TASKS
+from langgraph.channels import DeltaChannel
+from langgraph.checkpoint.base import Checkpoint, CheckpointTuple
+from langgraph.checkpoint.serde.types import _DeltaSnapshot
+from langgraph.constants import START
+from langgraph.pregel import Pregel
+from langgraph.pregel._checkpoint import channels_from_checkpoint
+from langgraph.pregel._task_status import TaskStatus, read_task_statuses
+from langgraph.types import Send, StateSnapshot
+
+from reviewapp.engine.graphs import Graph
+from reviewapp.engine.loading import Compiled
+from reviewapp.engine.storage import Saver, cursor, serializer
+from reviewapp.engine.values import to_json
+from reviewapp.errors import NotFound
+
+# The newest checkpoint of each subgraph that was called, directly or not, from one root checkpoint.
+_CALLED_FROM = """
+SELECT DISTINCT ON (checkpoint_ns) checkpoint_ns, checkpoint_id, metadata -> 'parents' AS parents FROM checkpoints
+WHERE thread_id = %s AND checkpoint_ns > '' AND metadata -> 'parents' ->> '' = %s
+ORDER BY checkpoint_ns, checkpoint_id DESC
+"""
+
+
+@dataclass(frozen=True)
+class Place:
+    """One checkpoint, with what has been written there since."""
+
+    saved: CheckpointTuple
+
+    @property
+    def id(self) -> str:
+        return self.saved.checkpoint["id"]
+
+    @property
+    def namespace(self) -> str:
+        return str(self.saved.config["configurable"]["checkpoint_ns"])
+
+    @cached_property
+    def tasks(self) -> dict[str, TaskStatus]:
+        return read_task_statuses(self.saved.pending_writes or [])
+
+    @property
+    def next(self) -> list[str]:
+        return next_nodes(self.saved.checkpoint)
+
+
+@dataclass
+class Thread:
+    graph: Graph
+    id: str
+    trusted: bool = True
+    saver: Saver = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.saver = Saver(serializer(None if self.graph.error else self.graph.compiled, trusted=self.trusted))
+
+    def config(self, namespace: str = "", step: str | None = None) -> RunnableConfig:
+        configurable = {"thread_id": self.id, "checkpoint_ns": namespace}
+        return {"configurable": configurable | ({"checkpoint_id": step} if step else {})}
+
+    def head(self) -> Place | None:
+        saved = self.saver.get_tuple(self.config())
+        return Place(saved) if saved else None
+
+    def place(self, namespace: str, step: str) -> Place:
+        saved = self.saver.get_tuple(self.config(namespace, step))
+        if saved is None:
+            raise NotFound("That step's state is no longer stored.")
+        return Place(saved)
+
+    def heads(self) -> list[Place]:
+        """Return the root's head, then the head of each subgraph that is under way, outermost first."""
+        root = self.head()
+        if root is None:
+            return []
+        heads = {"": root}
+        if not root.next:
+            return [root]
+        with cursor() as rows:
+            called = rows.execute(_CALLED_FROM, [self.id, root.id]).fetchall()
+        for row in sorted(called, key=lambda row: len(row["parents"])):
+            if any(namespace not in heads or heads[namespace].id != step for namespace, step in row["parents"].items()):
+                continue
+            caller = heads[max(row["parents"], key=len)]
+            status = caller.tasks.get(task_ids(row["checkpoint_ns"])[-1]) if NS_END in row["checkpoint_ns"] else None
+            if not (status and status.finished):
+                heads[row["checkpoint_ns"]] = self.place(row["checkpoint_ns"], row["checkpoint_id"])
+        return [place for place in heads.values() if place.next]
+
+    def latest_step(self) -> str:
+        with cursor() as rows:
+            rows.execute('SELECT max(checkpoint_id COLLATE "C") AS id FROM checkpoints WHERE thread_id = %s', [self.id])
+            return str((rows.fetchone() or {}).get("id") or "")
+
+    def subgraph(self, namespace: str) -> Compiled | None:
+        """Return the graph that runs in a namespace, unless it is called from a tool and so cannot be found."""
+        if not namespace:
+            return self.graph.compiled
+        path = NS_SEP.join(node_names(namespace))
+        found = next(self.graph.compiled.get_subgraphs(namespace=path, recurse=True), (None, None))[1]
+        return found if isinstance(found, Pregel) else None
+
+    def snapshot(self, place: Place, *, live: bool = False) -> StateSnapshot:
+        """With `live`, the writes of tasks that have finished at this step count too."""
+        graph = self.subgraph(place.namespace) or self.graph.compiled
+        versions = dict(place.saved.checkpoint["channel_versions"])
+        # Applying writes changes the checkpoint, which the caller may go on to use.
+        seen = {node: dict(channels) for node, channels in place.saved.checkpoint["versions_seen"].items()}
+        checkpoint: Any = {**place.saved.checkpoint, "channel_versions": versions, "versions_seen": seen}
+        saved = place.saved._replace(checkpoint=checkpoint)
+        return graph._prepare_state_snapshot(saved.config, saved, saver=self.saver, live=live)
+
+    def state(self, place: Place, *, live: bool = False) -> Any:
+        """Return the state as the graph's own objects."""
+        if not self.graph.error and self.subgraph(place.namespace):
+            return self.snapshot(place, live=live).values
+        return self._state_of_unknown_graph(place)
+
+    def values(self, place: Place | None = None) -> Any:
+        """Return the state as JSON, without private keys: at a step, or by default as it is now."""
+        at = place or self.head()
+        state = to_json(self.state(at, live=place is None)) if at else {}
+        return {key: item for key, item in state.items() if key[:1] != "_"} if isinstance(state, dict) else state
+
+    def _state_of_unknown_graph(self, place: Place) -> dict[str, Any]:
+        """Replay the keys that are stored as changes with the root's reducers, which subagents share."""
+        checkpoint = place.saved.checkpoint
+        state = {
+            key: value.value if isinstance(value, _DeltaSnapshot) else value
+            for key, value in checkpoint["channel_values"].items()
+            if is_state_key(key)
+        }
+        known = self._delta_channels()
+        missing = {key: known[key] for key in checkpoint["channel_versions"] if key in known and key not in state}
+        channels, _ = channels_from_checkpoint(missing, checkpoint, saver=self.saver, config=place.saved.config)
+        return state | {key: channel.get() for key, channel in channels.items()}
+
+    def _delta_channels(self) -> dict[str, DeltaChannel[Any]]:
+        from deepagents.graph import DeepAgentState  # slow to import
+        from deepagents.middleware.filesystem import FilesystemState
+        from langgraph.graph.state import _get_channels
+
+        channels: dict[str, Any] = _get_channels(FilesystemState)[0] | _get_channels(DeepAgentState)[0]
+        own = {} if self.graph.error else self.graph.compiled.channels
+        return {
+            key: spec for source in (channels, own) for key, spec in source.items() if isinstance(spec, DeltaChannel)
+        }
+
+
+def is_state_key(channel: str) -> bool:
+    return not channel.startswith(("branch:", "join:", "__"))
+
+
+def next_nodes(checkpoint: Checkpoint) -> list[str]:
+    """Name the nodes that a checkpoint triggers. Asking the graph would mean rebuilding the whole state."""
+    return list(_triggered(checkpoint))
+
+
+def node_names(namespace: str) -> list[str]:
+    return [part.partition(NS_END)[0] for part in namespace.split(NS_SEP) if part and not part.isdigit()]
+
+
+def task_ids(namespace: str) -> list[str]:
+    return [part.partition(NS_END)[2] for part in namespace.split(NS_SEP) if NS_END in part]
+
+
+def _triggered(checkpoint: Checkpoint) -> Iterator[str]:
+    values = checkpoint["channel_values"]
+    yield from (send.node for send in values.get(TASKS) or () if isinstance(send, Send))
+    for channel, value in sorted(values.items(), key=lambda item: item[0]):
+        if channel == START:
+            yield START
+        elif channel.startswith("branch:to:"):
+            # A deferred node's channel holds its value, and whether everything else has finished.
+            if not isinstance(value, list | tuple) or value[-1]:
+                yield channel.removeprefix("branch:to:")
+        elif channel.startswith("join:"):
+            sources, _, node = channel.removeprefix("join:").rpartition(":")
+            arrived, released = value if isinstance(value, list | tuple) else (value, True)
+            if released and set(sources.split("+")) <= set(arrived):
+                yield node

@@ -1,0 +1,34 @@
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from reviewapp.audit.log import record
+from reviewapp.errors import Conflict
+from reviewapp.jsonvalues import ensure_storable
+from reviewapp.runs import live
+from reviewapp.runs.locks import lock_branch
+from reviewapp.runs.models import Branch
+from reviewapp.runs.reviews import withdraw_all
+
+
+@transaction.atomic
+def cancel(*, actor: User | None, branch_id: UUID, reason: str = "") -> Branch:
+    branch = lock_branch(actor, branch_id)
+    ensure_storable(reason, "reason")
+    if branch.status == Branch.Status.DONE:
+        raise Conflict("This branch has already finished.")
+    if branch.status != Branch.Status.CANCELLED:
+        stop(branch, actor, reason)
+    return branch
+
+
+def stop(branch: Branch, actor: User | None, reason: str) -> None:
+    """Cancel a locked branch. The new epoch stops its worker at the next write."""
+    before = branch.status
+    branch.status, branch.epoch = Branch.Status.CANCELLED, branch.epoch + 1
+    branch.activity.pop("speaking", None)
+    branch.save()
+    withdraw_all(branch, "Its branch was cancelled.", actor)
+    record(actor, "branch.cancelled", branch, before={"status": before}, after={"status": branch.status}, reason=reason)
+    live.publish(branch.run)

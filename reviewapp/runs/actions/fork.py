@@ -1,0 +1,135 @@
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Max
+from pydantic import ValidationError
+
+from reviewapp.audit.log import record
+from reviewapp.engine.edit import Editor
+from reviewapp.engine.fork import copy_lineage
+from reviewapp.engine.values import to_json
+from reviewapp.errors import Invalid
+from reviewapp.jsonvalues import ensure_storable
+from reviewapp.runs import reviews
+from reviewapp.runs.actions.cancel import stop
+from reviewapp.runs.actions.promote import promote
+from reviewapp.runs.locks import lock_branch, lock_review, lock_run
+from reviewapp.runs.models import Branch, Call, Decision, Review, Step
+from reviewapp.runs.scheduling import enqueue
+from reviewapp.runs.selectors.forks import ForkPoint, fork_point
+from reviewapp.runs.steps import inherit, mark_edited
+from reviewapp.runs.threads import thread_of
+from reviewapp_agents.corrections import Correction
+
+
+@dataclass(frozen=True)
+class ForkRequest:
+    step: str
+    correction: str | dict[str, Any] | None = None
+    patch: dict[str, Any] | None = field(default_factory=dict)
+    effects: str = Branch.Effects.ASK
+    reads: str = Branch.Source.LIVE
+    replies: str | None = None
+    """By default recorded in a replay, which skips effects and uses recorded reads, and otherwise live."""
+    reason: str = ""
+
+
+def replay_from(step: str, patch: dict[str, Any] | None = None) -> ForkRequest:
+    return ForkRequest(step, patch=patch, effects=Branch.Effects.SKIP, reads=Branch.Source.RECORDED)
+
+
+@transaction.atomic
+def fork(*, actor: User | None, branch_id: UUID, request: ForkRequest) -> Branch:
+    """Start a new branch from a step of this one, which stays as it is."""
+    run = lock_run(actor, branches=branch_id)
+    parent = lock_branch(actor, branch_id)
+    ensure_storable(vars(request))
+    correction = parse_correction(request.correction)
+    point = fork_point(parent, request.step)
+    combined = Correction.model_validate(parent.correction).then(correction)
+    branch = Branch(
+        run=run,
+        number=run.branches.aggregate(last=Max("number"))["last"] + 1,
+        parent=parent,
+        fork_step=request.step,
+        created_by=actor,
+        correction=combined.model_dump(mode="json") if combined else {},
+        config=parent.config,
+        **_settings(request, has_ledger=run.has_ledger),
+    )
+    branch.save(force_insert=True)
+    copy_lineage(thread_of(parent), point.lineage, to=str(branch.pk))
+    inherit(Step, point.kept_steps, branch)
+    inherit(Call, point.kept_calls, branch, stored=None)
+    before = _apply(branch, point, request.patch or {}, correction)
+    enqueue(branch)
+    after = {
+        "step": request.step,
+        "correction": correction.model_dump(mode="json") if correction else None,
+        **{name: getattr(branch, name) for name in ("patch", "effects", "reads", "replies")},
+    }
+    record(
+        actor, "branch.forked", branch, before={"patch": before} if before else None, after=after, reason=request.reason
+    )
+    return branch
+
+
+@transaction.atomic
+def fork_instead(*, actor: User | None, review_id: UUID, version: str, requests: list[ForkRequest]) -> list[Branch]:
+    """Settle a review by forking: its branch stops, and the first fork takes its place as main."""
+    run = lock_run(actor, branches__reviews=review_id)
+    review = lock_review(actor, review_id)
+    review.ensure_current(version)
+    if not requests:
+        raise Invalid("Give at least one fork.")
+    forks = [fork(actor=actor, branch_id=review.branch_id, request=request) for request in requests]
+    value = {"forks": [str(branch.pk) for branch in forks]}
+    reviews.close(review, actor, Decision.Action.FORK, value, requests[0].reason, delivery=Review.Delivery.APPLIED)
+    if review.branch.status != Branch.Status.FAILED:
+        stop(review.branch, actor, f"Replaced by {forks[0].name.lower()}.")
+    if run.main_id == review.branch_id:
+        promote(actor=actor, branch_id=forks[0].pk)
+    return forks
+
+
+def parse_correction(value: str | dict[str, Any] | None) -> Correction:
+    try:
+        return Correction.model_validate({"text": value.strip()} if isinstance(value, str) else value or {})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Invalid(f"{'.'.join(map(str, ('correction', *first['loc'])))}: {first['msg']}.") from None
+
+
+def _settings(request: ForkRequest, *, has_ledger: bool) -> dict[str, str]:
+    is_replay = (request.effects, request.reads) == (Branch.Effects.SKIP, Branch.Source.RECORDED)
+    replies = request.replies or (Branch.Source.RECORDED if is_replay else Branch.Source.LIVE)
+    settings = {"effects": request.effects, "reads": request.reads, "replies": replies}
+    for name, value in settings.items():
+        allowed = Branch.Effects.values if name == "effects" else Branch.Source.values
+        if value not in allowed:
+            raise Invalid(f"{name} must be one of {', '.join(allowed)}.")
+    if request.effects == Branch.Effects.LIVE and not has_ledger:
+        raise Invalid("Nothing records what this imported thread has already done, so effects must be ask or skip.")
+    return settings
+
+
+def _apply(branch: Branch, point: ForkPoint, patch: dict[str, Any], correction: Correction) -> dict[str, Any]:
+    """Write the patch and the correction into the fork's copy of the step. Return what the patch replaced."""
+    thread = thread_of(branch)
+    root = thread.place("", point.lineage.tips[""])
+    if todos := to_json(root.saved.checkpoint["channel_values"].get("todos")):
+        branch.activity["todos"] = todos
+    needs_note = bool(correction) and not thread.graph.declaration.reads_corrections
+    if patch == {} and not needs_note:
+        return {}
+    editor = Editor(thread, [thread.place(point.step.namespace, point.step.checkpoint)])
+    patched = editor.check(patch)
+    changes = editor.noted(patched, correction.as_prompt()) if needs_note else patched
+    before = {key: editor.values.get(key) for key in patched}
+    editor.apply(changes)
+    mark_edited(branch, point.step.checkpoint, changes)
+    branch.patch = to_json(patched)
+    return before

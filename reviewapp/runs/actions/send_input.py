@@ -1,0 +1,32 @@
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from reviewapp.audit.log import record
+from reviewapp.errors import Conflict
+from reviewapp.jsonvalues import ensure_storable
+from reviewapp.runs.locks import lock_branch
+from reviewapp.runs.models import Branch
+from reviewapp.runs.reviews import withdraw_all
+from reviewapp.runs.scheduling import enqueue
+from reviewapp.runs.threads import thread_of
+
+
+@transaction.atomic
+def send_input(*, actor: User | None, branch_id: UUID, input: Any, config: dict[str, Any] | None = None) -> Branch:
+    """Continue a conversation. LangGraph discards a pending question on new input, so its review is withdrawn."""
+    branch = lock_branch(actor, branch_id)
+    if branch.is_busy:
+        raise Conflict("This branch is still at work. Wait until it pauses or ends.")
+    ensure_storable({"input": input, "config": config})
+    thread = thread_of(branch)
+    head = thread.head()
+    thread.graph.schema.parse_input(input, first=head is None)
+    withdraw_all(branch, "New input was sent in place of an answer.", actor)
+    branch.next_input, branch.edited_at_step = {"value": input, "after": head.id if head else ""}, ""
+    branch.config = branch.config if config is None else config
+    enqueue(branch)
+    record(actor, "run.continued", branch, after={"input": input})
+    return branch

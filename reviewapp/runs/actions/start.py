@@ -1,0 +1,56 @@
+from typing import Any
+from uuid import UUID, uuid4
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from reviewapp.accounts.access import Ability, require
+from reviewapp.audit.log import record
+from reviewapp.engine.graphs import get_graph
+from reviewapp.engine.values import to_json
+from reviewapp.jsonvalues import ensure_storable
+from reviewapp.masking import masked
+from reviewapp.runs.models import Branch, Run
+from reviewapp.runs.reviews import shorten
+from reviewapp.runs.scheduling import enqueue
+
+
+@transaction.atomic
+def start_run(
+    *,
+    actor: User | None,
+    graph: str,
+    input: Any,
+    run_id: UUID | None = None,
+    metadata: dict[str, Any] | None = None,
+    config: dict[str, Any] | None = None,
+) -> Run:
+    require(actor, Ability.REVIEW, graph)
+    loaded = get_graph(graph)
+    ensure_storable({"input": input, "metadata": metadata, "config": config})
+    run = Run(
+        id=run_id or uuid4(),
+        graph=graph,
+        title=title_of(loaded.schema.parse_input(input), graph),
+        input=input,
+        metadata=metadata or {},
+        started_by=actor,
+        code_digest=loaded.code_digest,
+    )
+    run.main = Branch(run=run, created_by=actor, config=config or {}, next_input={"value": input, "after": ""})
+    Run.objects.bulk_create([run])  # it and its main branch refer to each other, which Postgres checks at commit
+    enqueue(run.main)
+    record(actor, "run.started", run, after={"graph": graph, "input": input})
+    return run
+
+
+def title_of(parsed_input: Any, graph: str) -> str:
+    value = masked(to_json(parsed_input, ids=False))
+    if not isinstance(value, dict):
+        return shorten(str(value), 120) or graph
+    messages = value.get("messages")
+    said = [m.get("content") for m in messages if isinstance(m, dict)] if isinstance(messages, list) else []
+    if said and isinstance(said[-1], str) and said[-1].strip():
+        return shorten(said[-1], 160)
+    scalars = [f"{key}: {item}" for key, item in value.items() if isinstance(item, str | int | float) and item != ""]
+    return shorten(", ".join(scalars), 120) or graph

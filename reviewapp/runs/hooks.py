@@ -1,0 +1,9 @@
+"""Where the apps above this one join its transactions. Receivers should only write rows and queue jobs."""
+
+from django.dispatch import Signal
+
+review_opened = Signal()
+"""With `review`."""
+
+review_changed = Signal()
+"""With `review`, which is still open and has a new version."""

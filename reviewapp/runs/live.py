@@ -1,0 +1,17 @@
+"""Tell open pages that something changed. A notification holds ids only; pages fetch under their own permissions."""
+
+import json
+
+from django.db import connection
+
+from reviewapp.runs.models import Run
+
+CHANNEL = "reviewapp"
+
+
+def publish(run: Run, *, queue: bool = True) -> None:
+    """Postgres sends it when the transaction commits, and drops duplicates. `queue` means that lists change too."""
+    topics = ["run", "queue"] if queue else ["run"]
+    messages = [json.dumps({"topic": topic, "graph": run.graph, "run": str(run.pk)}) for topic in topics]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_notify(%s, message) FROM unnest(%s::text[]) AS message", [CHANNEL, messages])

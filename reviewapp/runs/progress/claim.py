@@ -1,0 +1,69 @@
+"""Take a queued branch, and work out from what is stored what is left to do."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+
+from reviewapp.engine import questions
+from reviewapp.engine.execute import Plan
+from reviewapp.engine.thread import Thread
+from reviewapp.runs import live
+from reviewapp.runs.locks import locked_branches
+from reviewapp.runs.models import Branch, Review
+from reviewapp_agents.corrections import Correction
+
+
+@transaction.atomic
+def claim(branch_id: UUID, *, job: int | None, worker: str) -> Branch | None:
+    """Return None for a job that was delivered twice, or whose branch was cancelled."""
+    branch = locked_branches().filter(pk=branch_id, status=Branch.Status.QUEUED).first()
+    if branch is not None:
+        branch.status, branch.epoch, branch.job, branch.worker = Branch.Status.RUNNING, branch.epoch + 1, job, worker
+        branch.save(update_fields=["status", "epoch", "job", "worker", "updated_at"])
+        live.publish(branch.run)
+    return branch
+
+
+@dataclass(frozen=True)
+class Work:
+    plan: Plan
+    delivering: list[Review]
+
+
+def work_left(branch: Branch, thread: Thread) -> Work | None:
+    """Return None if the graph must not run: it has finished, or stands where a person has yet to let it pass."""
+    heads = thread.heads()
+    head = heads[0].id if heads else ""
+    if branch.next_input and branch.next_input["after"] == head:
+        parsed = thread.graph.schema.parse_input(branch.next_input["value"], first=not heads)
+        return Work(_plan(branch, input=parsed), list(branch.reviews.filter(delivery__in=Review.UNDELIVERED)))
+    if not heads or not heads[0].next or passed_edit(branch, thread):
+        return None
+
+    decided = list(branch.reviews.filter(delivery__in=Review.UNDELIVERED).select_related("decision"))
+    standing = questions.static_breakpoint(thread, heads) if thread.graph.has_breakpoints else None
+    if standing and not any(review.interrupt_id == standing.id for review in decided):
+        return None
+    # An answer goes only to the very question that it was given for. After a crash, that may be behind us.
+    asked = {pending.fingerprint for pending in questions.interrupts(heads)}
+    delivering = [review for review in decided if not review.question.resumes or review.fingerprint in asked]
+    answers = {review.interrupt_id: review.decision.value for review in delivering if review.question.resumes}
+    return Work(_plan(branch, answers=answers), delivering)
+
+
+def passed_edit(branch: Branch, thread: Thread) -> bool:
+    """Whether the node that asked went through without asking, after an edit."""
+    return bool(branch.edited_at_step) and thread.latest_step() > branch.edited_at_step
+
+
+def _plan(branch: Branch, input: object = None, answers: dict[str, object] | None = None) -> Plan:
+    correction = Correction.model_validate(branch.correction)
+    return Plan(
+        input=input,
+        answers=answers or {},
+        configurable=branch.config.get("configurable", {}) | (correction.as_configurable() if correction else {}),
+        context=branch.config.get("context"),
+        recursion_limit=branch.config.get("recursion_limit"),
+        one_step=bool(branch.edited_at_step),
+    )

@@ -1,0 +1,90 @@
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from reviewapp.engine.journal import StepRecord, Superseded
+from reviewapp.runs import live
+from reviewapp.runs.models import Branch, Review, Step
+from reviewapp.runs.progress.activity import absorb
+
+_FENCE = f"SELECT FROM {Branch._meta.db_table} WHERE id = %s AND epoch = %s FOR SHARE"
+_CHECK_SECONDS = 1.0
+
+
+class BranchJournal:
+    """Records one execution of a claimed branch."""
+
+    def __init__(self, branch: Branch) -> None:
+        self._branch = branch
+        self._started = timezone.now()
+        self._heads: dict[str, Step] = {}
+        self._has_news = False
+        self._checked = time.monotonic()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with transaction.atomic():
+            # The shared lock lasts until commit, so the epoch cannot move on between the check and the write.
+            with connection.cursor() as cursor:
+                cursor.execute(_FENCE, [self._branch.pk, self._branch.epoch])
+                if not cursor.rowcount:
+                    raise Superseded
+            yield
+
+    def sending(self, reviews: list[Review]) -> None:
+        if reviews:
+            with self.writing():
+                Review.objects.filter(pk__in=[review.pk for review in reviews]).update(delivery=Review.Delivery.SENT)
+
+    def step(self, record: StepRecord) -> None:
+        previous = self._heads.pop(record.previous, None)
+        if previous is None and record.previous:
+            previous = self._branch.steps.filter(checkpoint=record.previous).only("next", "at", "branch").first()
+        since = max(previous.at, self._started) if previous else record.at
+        step = index(self._branch, record, previous, (record.at - since).total_seconds())
+        step.save()
+        if step.next:
+            self._heads[step.checkpoint] = step
+        elif record.namespace:
+            speaking = self._branch.activity.get("speaking", [])
+            speaking[:] = [entry for entry in speaking if entry["namespace"] != record.namespace]
+        self._has_news = True
+        if record.todos is not None and record.todos != self._branch.activity.get("todos"):
+            self._branch.activity["todos"] = record.todos
+            self._save()
+
+    def tick(self, chunks: list[tuple[tuple[str, ...], str, Any]]) -> None:
+        if any([absorb(self._branch.activity, *chunk) for chunk in chunks]) or self._has_news:  # noqa: C419
+            self._save()
+        elif time.monotonic() - self._checked > _CHECK_SECONDS:
+            self._checked = time.monotonic()
+            if not Branch.objects.filter(pk=self._branch.pk, epoch=self._branch.epoch).exists():
+                raise Superseded
+
+    def _save(self) -> None:
+        self._has_news = False
+        mine = Branch.objects.filter(pk=self._branch.pk, epoch=self._branch.epoch)
+        if not mine.update(activity=self._branch.activity, updated_at=timezone.now()):
+            raise Superseded
+        live.publish(self._branch.run, queue=False)
+
+
+def index(branch: Branch, record: StepRecord, previous: Step | None, seconds: float) -> Step:
+    return Step(
+        branch=branch,
+        checkpoint=record.checkpoint,
+        previous=record.previous,
+        namespace=record.namespace,
+        caller=record.caller,
+        agent=record.agent,
+        number=record.number,
+        ran=previous.next if previous and record.next != ["__start__"] else [],
+        next=record.next,
+        changed=record.changed,
+        at=record.at,
+        seconds=max(seconds, 0),
+    )

@@ -1,0 +1,110 @@
+"""The life of a review, for actions and workers that hold its branch's lock."""
+
+import textwrap
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from reviewapp.audit.log import SYSTEM, record
+from reviewapp.engine.calls import call_digest
+from reviewapp.engine.graphs import graph_or_missing
+from reviewapp.engine.kinds import HeldEffect
+from reviewapp.engine.questions import Pending
+from reviewapp.jsonvalues import digest
+from reviewapp.runs import hooks
+from reviewapp.runs.models import Branch, Call, Decision, Review
+from reviewapp.runs.models.reviews import new_version
+
+
+def open_review(branch: Branch, pending: Pending, step: str, notice: str = "") -> Review:
+    review = Review(branch=branch, graph=branch.run.graph, interrupt_id=pending.id, notice=notice)
+    _describe(review, pending, step)
+    review.save(force_insert=True)
+    record(None, "review.opened", review, after={"kind": review.kind, "why": review.why})
+    hooks.review_opened.send(Review, review=review)
+    return review
+
+
+def update_review(review: Review, pending: Pending, step: str) -> None:
+    before = review.payload
+    _describe(review, pending, step)
+    renew(review)
+    record(None, "review.changed", review, before=before, after=review.payload)
+
+
+def renew(review: Review) -> None:
+    """Give an open review a new version, so that nothing decided on the old one applies."""
+    review.version = new_version()
+    review.save()
+    hooks.review_changed.send(Review, review=review)
+
+
+def withdraw(review: Review, why: str, actor: User | None = None) -> None:
+    review.status, review.closed_at, review.notice = Review.Status.WITHDRAWN, timezone.now(), why
+    review.save(update_fields=["status", "closed_at", "notice"])
+    if review.kind == HeldEffect.name:
+        Call.objects.filter(pk=review.payload["call"], outcome=Call.Outcome.HELD).update(outcome=Call.Outcome.SKIPPED)
+    record(actor, "review.withdrawn", review, reason=why)
+
+
+def withdraw_all(branch: Branch, why: str, actor: User | None = None) -> None:
+    for review in branch.reviews.filter(status=Review.Status.OPEN):
+        withdraw(review, why, actor)
+    for review in branch.reviews.filter(delivery=Review.Delivery.PENDING):
+        give_up_on(review, why)
+
+
+def close(review: Review, actor: User | None, action: str, value: Any, reason: str, *, delivery: str) -> Decision:
+    """Write the decision on a review."""
+    approved = review.question.approved_calls(value) if action != Decision.Action.FORK else []
+    decision = Decision.objects.create(
+        review=review,
+        version=review.version,
+        action=action,
+        value=value,
+        reason=reason,
+        consents=[call_digest(call.name, call.args) for call in approved],
+        actor=actor.get_username() if actor else SYSTEM,
+        user=actor,
+    )
+    review.status, review.closed_at, review.delivery = Review.Status.DECIDED, decision.at, delivery
+    review.save(update_fields=["status", "closed_at", "delivery"])
+    before, after = {"status": "open"}, {"status": "decided", "action": action, "value": value}
+    record(actor, "review.decided", review, before=before, after=after, reason=reason, seen=seen(review))
+    return decision
+
+
+def give_up_on(review: Review, why: str) -> str:
+    """Record that a decision cannot be applied, and return the sentence that says so."""
+    review.delivery = Review.Delivery.NOT_APPLIED
+    review.notice = f"The decision could not be applied ({review.decision}). {why}"
+    review.save(update_fields=["delivery", "notice"])
+    record(None, "decision.not_applied", review, reason=why)
+    return review.notice
+
+
+def seen(review: Review) -> str:
+    """Digest what a reviewer of this version was shown."""
+    return digest([str(review.pk), review.version, review.payload])
+
+
+def _describe(review: Review, pending: Pending, step: str) -> None:
+    review.kind, review.payload, review.response_schema = pending.kind, pending.payload, pending.response_schema
+    review.step, review.namespace, review.fingerprint = step, pending.namespace, pending.fingerprint
+    vars(review).pop("question", None)
+    if review.kind == "tool_calls":
+        schemas = graph_or_missing(review.graph).tool_schemas
+        review.tool_schemas = {call.name: schemas[call.name] for call in review.question.calls if call.name in schemas}
+        del review.question
+    review.title, review.why = shorten(review.question.title, 200), shorten(review.question.why, 300)
+    suggestion = {} if review.kind == "failure" else review.question.suggested_fork
+    review.suggested_fork = None
+    if isinstance(suggestion, dict) and step:
+        options = {key: suggestion[key] for key in ("correction", "patch") if suggestion.get(key)}
+        review.suggested_fork = {"step": suggestion.get("step") or step, **options}
+
+
+def shorten(text: str, width: int) -> str:
+    short = textwrap.shorten(text[: 4 * width], width, placeholder="…")
+    return text.strip()[: width - 1] + "…" if short == "…" else short

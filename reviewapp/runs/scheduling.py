@@ -1,0 +1,13 @@
+from reviewapp import jobs
+from reviewapp.runs import live
+from reviewapp.runs.models import Branch
+
+ADVANCE = "reviewapp.advance"
+
+
+def enqueue(branch: Branch) -> None:
+    """Save a locked or new branch as queued, with the job that will take it on."""
+    branch.status, branch.error = Branch.Status.QUEUED, ""
+    branch.job = jobs.defer(ADVANCE, branch=str(branch.pk))
+    branch.save(force_insert=branch._state.adding)
+    live.publish(branch.run)

@@ -1,0 +1,41 @@
+"""A branch's state, as JSON with secrets masked."""
+
+import json
+from typing import Any
+
+from reviewapp.engine.edit import Editor
+from reviewapp.engine.search import first_step_holding
+from reviewapp.errors import Invalid
+from reviewapp.masking import masked
+from reviewapp.runs.models import Branch, Step
+from reviewapp.runs.threads import thread_of
+
+
+def values_of(branch: Branch) -> Any:
+    return masked(thread_of(branch).values())
+
+
+def values_at(step: Step) -> Any:
+    """Within a subagent, `messages` is its transcript up to this step."""
+    thread = thread_of(step.branch)
+    return masked(thread.values(thread.place(step.namespace, step.checkpoint)))
+
+
+def editor_of(branch: Branch) -> Editor:
+    """For its `values` (not masked), `json_schema` and `check`, with which a form previews an edit."""
+    thread = thread_of(branch)
+    heads = thread.heads()
+    if not heads:
+        raise Invalid("This run stopped before its first step, so it has no state to edit.")
+    return Editor(thread, heads)
+
+
+def find_origin(branch: Branch, text: str) -> Step | None:
+    """Return the first step, at any depth, whose state holds the text. Case is ignored."""
+    needle = json.dumps(text.strip(), ensure_ascii=False)[1:-1].casefold()
+
+    def holds(value: Any) -> bool:
+        return needle in json.dumps(masked(value), ensure_ascii=False).casefold()
+
+    found = first_step_holding(thread_of(branch), holds) if needle else None
+    return branch.steps.filter(checkpoint=found).first() if found else None

@@ -1,0 +1,55 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.driver import Driver
+
+GRAPHS = Path(__file__).parent / "graphs" / "langgraph.json"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_flush():
+    """Empty the tables between tests with DELETE, which is quicker than TRUNCATE and can pass the audit triggers."""
+    from django.conf import settings
+    from django.db.backends.postgresql.operations import DatabaseOperations
+
+    def sql_flush(self, style, tables, **options):
+        others = ["checkpoints", "checkpoint_blobs", "checkpoint_writes", "store", "procrastinate_jobs"]
+        deletes = (f"DELETE FROM {self.quote_name(table)};" for table in (*tables, *others, "procrastinate_workers"))
+        return ["SET LOCAL session_replication_role = replica;" + "".join(deletes)]
+
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher", *settings.PASSWORD_HASHERS]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(DatabaseOperations, "sql_flush", sql_flush)
+        yield
+
+
+class World:
+    """The two files through which the graphs in tests/graphs reach the outside."""
+
+    def __init__(self, folder):
+        self.env = {"EFFECTS_FILE": str(folder / "effects.txt"), "WORLD_FILE": str(folder / "world.json")}
+
+    @property
+    def effects(self):
+        file = Path(self.env["EFFECTS_FILE"])
+        return file.read_text().splitlines() if file.exists() else []
+
+    def set_orders(self, orders):
+        Path(self.env["WORLD_FILE"]).write_text(json.dumps(orders))
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    world = World(tmp_path)
+    for name, value in world.env.items():
+        monkeypatch.setenv(name, value)
+    return world
+
+
+@pytest.fixture
+def app(transactional_db, settings, world):
+    """An admin's JSON API on real Postgres, serving tests/graphs and the bundled graphs. Jobs run in this process."""
+    settings.REVIEWAPP_CONFIG = str(GRAPHS)
+    return Driver.for_new_user("ada", "admin")
