@@ -22,7 +22,7 @@ def find_files(paths: Iterable[Path]) -> Iterator[File]:
         if path.is_dir():
             yield from _below(path, "")
         else:
-            yield File(clean(path.name), partial(path.open, "rb"))
+            yield File(clean(path.name), partial(_open, path))
 
 
 def _below(folder: Path, prefix: str) -> Iterator[File]:
@@ -38,7 +38,11 @@ def _below(folder: Path, prefix: str) -> Iterator[File]:
         if path.is_dir() and not path.is_symlink():
             yield from _below(path, f"{prefix}{name}/")
         elif path.is_file():
-            yield File(clean(prefix + name), partial(path.open, "rb"))
+            yield File(clean(prefix + name), partial(_open, path))
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _refuse(error: OSError) -> IO[bytes]:

@@ -82,10 +82,12 @@ def blend(query: str, scope: Scope, by_keyword: list[Hit]) -> list[Hit]:
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute(store.before_search)
         cursor.execute(_SIMILARITIES.format(table=store.table(name), store=store), parameters)
-        similar = {(passage, document): similarity for passage, document, similarity in cursor.fetchall()}
-    keyword = {(hit.passage_id, hit.document_id): hit.score / by_keyword[0].score for hit in by_keyword}
+        similar: dict[tuple[int, int], float] = {(row[0], row[1]): row[2] for row in cursor.fetchall()}
+    keyword: dict[tuple[int, int], float] = {
+        (hit.passage_id, hit.document_id): hit.score / by_keyword[0].score for hit in by_keyword
+    }
     best = max([LEAST_SIMILARITY, *similar.values()])
-    found = keyword.keys() | {ids for ids, similarity in similar.items() if similarity >= LEAST_SIMILARITY}
+    found = set(keyword) | {ids for ids, similarity in similar.items() if similarity >= LEAST_SIMILARITY}
     # A passage that has no vector yet keeps its keyword score.
     hits = [
         Hit(*ids, (keyword.get(ids, 0) + max(similar[ids], 0) / best) / 2 if ids in similar else keyword[ids])

@@ -64,5 +64,5 @@ def _lines(document: Document) -> Iterator[str]:
 def _text(element: BaseOxmlElement) -> str:
     parts = element.iter(qn("w:t"), qn("w:p"), *_SPACING)
     return "".join(
-        (part.text or "") if part.tag == qn("w:t") else _SPACING.get(part.tag, " ") for part in parts
+        (part.text or "") if part.tag == qn("w:t") else _SPACING.get(str(part.tag), " ") for part in parts
     ).strip()
