@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
+from uuid import UUID
 
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
@@ -13,7 +14,8 @@ from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRedirect
 
 from reviewapp.accounts.access import Ability, require
-from reviewapp.errors import Invalid, Refused
+from reviewapp.errors import Invalid, NotFound, Refused
+from reviewapp.jsonvalues import digest
 from reviewapp.web.forms.reading import FormError, Problem
 
 View = Callable[..., HttpResponseBase]
@@ -43,6 +45,8 @@ def page(ability: Ability = Ability.VIEW, methods: tuple[str, ...] = GET) -> Cal
                 require(request.user, ability)
                 if any("\0" in text for text in request.GET.values()):
                     raise Invalid("The address holds a NUL character.")
+                if request.method == "POST" and any("\0" in text for text in request.POST.values()):
+                    raise Invalid("The form holds a NUL character, which cannot be stored.")
                 response = view(request, **arguments)
             except FormError as error:
                 response = refusal(request, Invalid.status, *error.problems)
@@ -63,6 +67,26 @@ def is_fragment(request: HttpRequest) -> bool:
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:
     return HttpResponseClientRedirect(url) if is_fragment(request) else HttpResponseRedirect(url)
+
+
+def submit_key(request: HttpRequest) -> str:
+    """An idempotency key that a second submit of the same form, with the same content, shares with the first."""
+    content = [item for item in request.POST.lists() if item[0] != "csrfmiddlewaretoken"]
+    return f"form:{digest([request.path, content])}" if {"once", "version"} & request.POST.keys() else ""
+
+
+def uuid_of(text: str) -> UUID:
+    try:
+        return UUID(text)
+    except ValueError:
+        raise NotFound("That is not an id. Check that the link is complete.") from None
+
+
+def number_in(request: HttpRequest, name: str) -> int:
+    text = request.GET.get(name, "0")
+    if not text.isdecimal() or len(text) > 12:
+        raise Invalid(f"{name} must be a whole number.")
+    return int(text)
 
 
 def refusal(request: HttpRequest, status: int, *problems: Problem) -> HttpResponse:

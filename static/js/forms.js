@@ -41,7 +41,7 @@ function pointAtProblems(form, feedback) {
     control?.setAttribute?.("aria-invalid", "true");
     control?.closest?.("details")?.setAttribute("open", "");
   }
-  feedback.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
+  feedback.querySelector("[role=alert], [data-reveal]")?.scrollIntoView({ block: "nearest" });
 }
 
 document.addEventListener("click", ({ target }) => {

@@ -10,7 +10,7 @@ function move(by) {
 }
 
 function press(key) {
-  const target = [...document.querySelectorAll(`[data-key="${CSS.escape(key)}"]`)].find((el) => !el.disabled);
+  const target = [...document.querySelectorAll(`[data-key="${CSS.escape(key)}"]`)].find((el) => !el.disabled && el.checkVisibility());
   if (!target) return false;
   if (target.matches(TYPING)) target.focus();
   else target.click();
@@ -21,8 +21,8 @@ function commit() {
   const dialog = document.querySelector("dialog[open]");
   const form = dialog?.querySelector("form") ?? document.activeElement.form ?? document.querySelector("form[data-main]");
   if (!form || (dialog && !dialog.contains(form))) return false;
-  const button = [...form.elements].findLast((el) => el.matches("[data-commit]"));
-  if (!button?.disabled) form.requestSubmit(button);
+  const button = [...form.elements].findLast((el) => el.matches("[data-commit]:enabled"));
+  form.requestSubmit(button);
   return true;
 }
 

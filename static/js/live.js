@@ -1,13 +1,16 @@
 // The socket says only that something changed. Each `data-live="TOPIC"` region then fetches itself again.
-const regions = (selector = "[data-live]") => document.querySelectorAll(selector);
+const regions = (selector = '[data-live]:not([data-live=""])') => document.querySelectorAll(selector);
 const show = (id, visible) => document.getElementById(id)?.toggleAttribute("hidden", !visible);
 const SIGNED_OUT = 4401;
 const RETRY_MS = 3000;
 const held = new Set();
+const loaded = new WeakSet();
 const stamps = new WeakMap();
 let disconnectedTimer;
 
 function refresh(region, stamp) {
+  if (region.closest("details:not([open])")) return;
+  loaded.add(region);
   stamps.set(region, stamp);
   htmx.trigger(region, "refresh", {}, false);
 }
@@ -45,6 +48,18 @@ function release() {
   }
 }
 
+function loadLazyRegions() {
+  for (const region of regions("[data-lazy]")) if (!loaded.has(region)) refresh(region);
+}
+
+document.addEventListener("htmx:after:process", () => setTimeout(loadLazyRegions));
+document.addEventListener("htmx:after:swap", () => setTimeout(loadLazyRegions));
+document.addEventListener("toggle", ({ target }) => {
+  // While it was folded, a region missed its updates.
+  if (!target.open) for (const region of target.querySelectorAll("[data-lazy]")) if (region.dataset.live) loaded.delete(region);
+  loadLazyRegions();
+}, true);
+
 document.addEventListener("pointerover", release);
 document.documentElement.addEventListener("pointerleave", () => setTimeout(release));
 document.addEventListener("focusout", () => setTimeout(release));
@@ -80,7 +95,8 @@ document.addEventListener("htmx:after:request", (event) => {
   const region = ctx.sourceElement;
   if (!region.matches("[data-live]")) return;
   if (ctx.response.status >= 400 || ctx.response.raw.redirected) {
-    event.preventDefault();
+    // A region that has content keeps it. One that is still loading shows why it cannot.
+    if (!region.matches("[data-lazy]") || ctx.response.status >= 500) event.preventDefault();
     if (ctx.response.status === 401) show("signed-out", true);
     if (ctx.response.status >= 500) setTimeout(() => refresh(region), RETRY_MS);
   } else if (isTypingIn(region)) {

@@ -4,7 +4,9 @@ const TOAST_MS = 10000;
 document.addEventListener("click", (event) => {
   const opener = event.target.closest("[data-open]");
   if (opener) document.getElementById(opener.dataset.open).showModal();
-  event.target.closest("[data-close]")?.closest("dialog").close();
+  event.target.closest("[data-close]")?.closest("dialog")?.close();
+  const form = document.getElementById(event.target.closest("[data-focus]")?.dataset.focus);
+  form?.querySelector("textarea, select, input:not([type=hidden])")?.focus();
   event.target.closest("[data-dismiss]")?.closest(".notice").remove();
 });
 

@@ -60,7 +60,7 @@ def editor_for(key: str, declared: Any, value: Any = ABSENT) -> Any:
     """Choose by what the value looks like, since any graph may use these names for something else."""
     unset = value is ABSENT or value in (None, [], {})
     described = str(declared)
-    if is_messages(value) or (unset and key == "messages" and not _holds_text(declared)):
+    if is_messages(value) or (unset and isinstance(declared, dict) and declared.get("format") == "messages"):
         return MESSAGES
     if key == "files" and (is_files(value) or (unset and "FileData" in described)):
         return FILES
@@ -77,7 +77,3 @@ def _is_list_with(value: Any, *keys: str) -> bool:
         and isinstance(value, list)
         and all(isinstance(item, dict) and item.keys() >= {*keys} for item in value)
     )
-
-
-def _holds_text(declared: Any) -> bool:
-    return isinstance(declared, dict) and "string" in (declared.get("type"), (declared.get("items") or {}).get("type"))

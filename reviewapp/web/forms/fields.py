@@ -5,12 +5,12 @@ one row is called), `x-name-by` (the property that names a row), `x-new` (the sc
 (rows cannot be added or removed) and `x-only-listed` (carry other properties along unseen).
 """
 
+import hashlib
 import json
 import re
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
-from uuid import uuid4
 
 from reviewapp.web.display.words import gist, humanize
 from reviewapp.web.forms.names import NEW, Blank, Name, child
@@ -41,7 +41,11 @@ class Field:
     noun: str = "item"
     new_row: "Field | None" = None
     slot: str = ""
-    id: str = field(default_factory=lambda: f"f{uuid4().hex[:10]}")
+    id: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        # The same from one render to the next, so that a morph keeps what was typed.
+        self.id = f"f{hashlib.sha256(self.name.address.encode()).hexdigest()[:12]}"
 
 
 @dataclass
@@ -93,13 +97,19 @@ class FieldBuilder:
         entries = islice(value.items() if isinstance(value, dict) else enumerate(value), first, stop)
         for at, (key, item) in enumerate(entries, first):
             if shape.get("x-only-listed") and key not in shape["properties"]:
-                rows.append(Field(Name(child(address, key), "json"), "", "hidden", json.dumps(item)))
+                rows.append(self._unseen(address, key, at, item))
             elif self.can_keep and not (opened and stop - start == 1) and self._is_too_much(item):
                 title = humanize(key) if isinstance(key, str) else f"#{key + 1}"
                 rows.append(_kept(address, at, at + 1, f"{title}: {gist(item, 70)}"))
             else:
                 rows.append(self._row(address, shape, key, item))
         return rows
+
+    def _unseen(self, address: str, key: str, at: int, item: Any) -> Field:
+        text = json.dumps(item)
+        if self.can_keep and len(text) > 2_000:
+            return Field(_kept(address, at, at + 1, "").name, "", "hidden")
+        return Field(Name(child(address, key), "json"), "", "hidden", text)
 
     def _is_too_much(self, item: Any) -> bool:
         if isinstance(item, str):

@@ -5,8 +5,8 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
-from reviewapp.accounts.access import graphs_for
 from reviewapp.runs.models import Review
+from reviewapp.runs.selectors.visible import reviews_for
 
 ORDER = ("-priority", "created_at", "id")
 
@@ -43,11 +43,9 @@ class QueueFilter:
 def queue_for(user: User, chosen: QueueFilter | None = None) -> QuerySet[Review]:
     chosen = chosen or QueueFilter()
     if chosen.shows_closed:
-        reviews = Review.objects.exclude(status=Review.Status.OPEN).order_by("-closed_at", "id")
+        reviews = reviews_for(user).exclude(status=Review.Status.OPEN).order_by("-closed_at", "id")
     else:
-        reviews = Review.objects.filter(status=Review.Status.OPEN).order_by(*ORDER)
-    if (graphs := graphs_for(user)) is not None:
-        reviews = reviews.filter(graph__in=graphs)
+        reviews = reviews_for(user).filter(status=Review.Status.OPEN).order_by(*ORDER)
     if chosen.graph:
         reviews = reviews.filter(graph=chosen.graph)
     if chosen.kind:

@@ -1,14 +1,12 @@
 from django.contrib.auth.models import User
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 
-from reviewapp.accounts.access import graphs_for
 from reviewapp.runs.models import Branch, Run
+from reviewapp.runs.selectors.visible import runs_for
 
 
-def runs_for(user: User, *, q: str = "", graph: str = "", status: str = "") -> QuerySet[Run]:
-    runs = Run.objects.order_by("-created_at")
-    if (graphs := graphs_for(user)) is not None:
-        runs = runs.filter(graph__in=graphs)
+def find_runs(user: User, *, q: str = "", graph: str = "", status: str = "") -> QuerySet[Run]:
+    runs = runs_for(user).order_by("-created_at")
     if graph:
         runs = runs.filter(graph=graph)
     if status:

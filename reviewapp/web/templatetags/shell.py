@@ -5,8 +5,8 @@ from django.template.loader import render_to_string
 
 from reviewapp.accounts import access
 from reviewapp.bundled import model_name
+from reviewapp.runs.selectors.workers import live_workers
 from reviewapp.web.navigation import Entry, entries_for
-from reviewapp.web.selectors.health import worker_is_alive
 from reviewapp.web.selectors.queue import queue_for
 
 register = template.Library()
@@ -19,7 +19,8 @@ def navigation(context: template.RequestContext) -> list[Entry]:
 
 @register.simple_tag(takes_context=True)
 def queue_count(context: template.RequestContext) -> int:
-    return queue_for(context["user"]).count()
+    user = context["user"]
+    return queue_for(user).count() if access.can(user, access.Ability.VIEW) else 0
 
 
 @register.simple_tag(takes_context=True)
@@ -35,4 +36,4 @@ def offline_model() -> bool:
 
 @register.simple_tag
 def worker_notice() -> str:
-    return "" if worker_is_alive() else render_to_string("layout/no_worker.html")
+    return "" if live_workers().exists() else render_to_string("layout/no_worker.html")

@@ -8,16 +8,20 @@ from django import template
 from django.templatetags.static import static
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.safestring import SafeString, mark_safe
 
+from reviewapp.masking import masked
 from reviewapp.web.display import words
 from reviewapp.web.display.diffs import changes
 from reviewapp.web.display.kinds import LOOKS, Look
 from reviewapp.web.display.markdown import render_markdown
 from reviewapp.web.display.values import ValueView
+from reviewapp.web.selectors.timeline import step_label
 
 register = template.Library()
 register.filter("humanize", words.humanize)
+register.filter("masked", masked)
+register.filter("step_label", step_label)
 register.filter("gist", words.gist)
 register.filter("counted", words.counted)
 
@@ -101,3 +105,17 @@ def duration(span: datetime.timedelta | float | None) -> str:
 @register.filter
 def look(kind: str) -> Look:
     return LOOKS[kind]
+
+
+@register.simple_tag
+def lazy(url: str, topics: str = "") -> SafeString:
+    """The attributes of a region that is fetched only while the `<details>` around it is open."""
+    return live(topics, url) + mark_safe(" data-lazy hx-morph-skip-children")
+
+
+@register.simple_tag
+def posts_to(url: str) -> SafeString:
+    """The attributes of a form that stays as it is when refused. It must hold a `<div data-feedback>`."""
+    return format_html(
+        'method="post" action="{0}" hx-post="{0}" hx-target="find [data-feedback]" hx-sync="this:drop"', url
+    )

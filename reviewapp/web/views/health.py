@@ -3,8 +3,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from reviewapp.runs.selectors.workers import live_workers
 from reviewapp.web.pages import Request, page
-from reviewapp.web.selectors.health import worker_is_alive
 from reviewapp.web.templatetags.shell import worker_notice
 
 
@@ -12,7 +12,7 @@ from reviewapp.web.templatetags.shell import worker_notice
 @never_cache
 def healthz(request: HttpRequest) -> HttpResponse:
     try:
-        health = {"database": True, "worker": worker_is_alive()}
+        health = {"database": True, "worker": live_workers().exists()}
     except DatabaseError:
         health = {"database": False, "worker": False}
     return JsonResponse(health, status=200 if all(health.values()) else 503)

@@ -6,11 +6,12 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from reviewapp.accounts.access import Ability, can, graphs_for
+from reviewapp.runs.selectors.visible import runs_for
 from reviewapp.web.display.kinds import LOOKS
 from reviewapp.web.live.sharing import shared
 from reviewapp.web.pages import Request, page
 from reviewapp.web.selectors.queue import QueueFilter, queue_for, with_row_details
-from reviewapp.web.selectors.runs import graph_names, runs_for
+from reviewapp.web.selectors.runs import graph_names
 
 PAGE_SIZE = 50
 

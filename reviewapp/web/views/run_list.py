@@ -9,7 +9,7 @@ from reviewapp.accounts.access import Ability, can, graphs_for
 from reviewapp.runs.models import Branch
 from reviewapp.web.live.sharing import shared
 from reviewapp.web.pages import Request, page
-from reviewapp.web.selectors.runs import graph_names, runs_for, with_row_details
+from reviewapp.web.selectors.runs import find_runs, graph_names, with_row_details
 
 PAGE_SIZE = 50
 
@@ -28,7 +28,7 @@ def rows(request: Request) -> HttpResponse:
 
 def _rows(request: Request) -> dict[str, Any]:
     chosen = {name: request.GET.get(name, "") for name in ("q", "graph", "status")}
-    found = with_row_details(runs_for(request.user, **chosen))
+    found = with_row_details(find_runs(request.user, **chosen))
     return {
         "filter": chosen,
         "narrowed": any(chosen.values()),

@@ -1,0 +1,104 @@
+"""The editor of a graph's state: one section for each key, read back as a patch of the keys that were changed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from reviewapp.engine.edit import Editor
+from reviewapp.errors import NotFound
+from reviewapp.jsonvalues import digest
+from reviewapp.masking import masked
+from reviewapp.web.display.words import counted, gist, humanize
+from reviewapp.web.forms.editors import editor_for
+from reviewapp.web.forms.fields import Field, FieldBuilder, entry_schema
+from reviewapp.web.forms.names import child, key_of
+from reviewapp.web.forms.reading import kept_range, read_value
+from reviewapp.web.forms.shapes import ABSENT, Schema, resolve
+
+ADDRESS = "state"
+_FOLDED = ("messages", "files", "todos")
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    summary: str
+    field: Field
+    unfolded: bool
+    shown_name: str
+    shown_digest: str
+
+
+class StateForm:
+    def __init__(self, schema: Schema, values: dict[str, Any], draft: dict[str, Any] | None = None) -> None:
+        self.root, self.values, self.draft = schema, values, draft or {}
+        declared = resolve(schema, schema).get("properties", {})
+        keys = [key for key in {**values, **declared} if not key.startswith("_")]
+        self.shape = {
+            "properties": {key: editor_for(key, declared.get(key, {}), values.get(key, ABSENT)) for key in keys}
+        }
+
+    @classmethod
+    def of(cls, editor: Editor, draft: Any = None) -> "StateForm":
+        """A `draft` is a patch that the form starts out with."""
+        return cls(editor.json_schema, masked(editor.values), draft if isinstance(draft, dict) else {})
+
+    def before(self, patch: dict[str, Any]) -> dict[str, Any]:
+        return {key: self.values[key] for key in patch if key in self.values}
+
+    def sections(self) -> list[Section]:
+        """The graph's own keys come first, then those of every agent, then those with no value yet."""
+        keys = sorted(self.shape["properties"], key=lambda key: (key not in self.values, key in _FOLDED))
+        return [self._section(key) for key in keys]
+
+    def opened(self, address: str) -> list[Field]:
+        """The fields of a part that `sections` kept on the server."""
+        shape: Schema = self.shape
+        value: Any = self.values
+        try:
+            parent, _, last = address.rpartition("/")
+            for segment in parent.split("/")[1:]:
+                key = int(segment) if isinstance(value, list) else key_of(segment)
+                value = value[key]
+                shape = resolve(entry_schema(shape, key), self.root, value)
+            start, stop = kept_range(last)
+            if not isinstance(value, dict | list) or stop > len(value):
+                raise LookupError(last)
+        except (LookupError, ValueError, TypeError):
+            raise NotFound("That part of the state is no longer there. Reload the page.") from None
+        return FieldBuilder(self.root, can_keep=True).rows(parent, shape, value, start, stop, opened=True)
+
+    def patch(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        edited = read_value(data, ADDRESS, self.values)
+        return {
+            key: value
+            for key, value in (edited if isinstance(edited, dict) else {}).items()
+            # A key that still has the value that the form showed is left alone, even if someone has changed it since.
+            if digest(value) != data.get(_shown(key))
+            and (key not in self.values or digest(value) != digest(self.values[key]))
+        }
+
+    def _section(self, key: str) -> Section:
+        builder = FieldBuilder(self.root, can_keep=True, fields_left=250)
+        if key in self.draft:
+            whole = FieldBuilder(self.root).build(
+                child(ADDRESS, key), self.shape["properties"][key], self.draft[key], humanize(key)
+            )
+            return Section(humanize(key), "Suggested", whole, True, _shown(key), "")
+        if key not in self.values:
+            field = builder.build(
+                child(ADDRESS, key), self.shape["properties"][key], label=humanize(key), optional=True
+            )
+            return Section(humanize(key), "Not set", field, False, _shown(key), "")
+        value, at = self.values[key], list(self.values).index(key)
+        (field,) = builder.rows(ADDRESS, self.shape, self.values, at, at + 1)
+        summary = (
+            counted(len(value), field.noun)
+            if field.control == "list" or (key == "files" and field.new_row)
+            else gist(value, 60)
+        )
+        return Section(humanize(key), summary, field, key not in _FOLDED, _shown(key), digest(value))
+
+
+def _shown(key: str) -> str:
+    return child("shown", key)
