@@ -1,6 +1,7 @@
 """`reviewapp web`: one web process."""
 
 import errno
+import logging
 import socket
 from collections.abc import Sequence
 
@@ -20,6 +21,7 @@ def main(arguments: Sequence[str]) -> None:
     chosen = parser.parse_args(arguments)
     listen(chosen.host, chosen.port).close()
     with django_on_database():
+        logging.getLogger("django.request").addFilter(_is_not_a_health_report)
         uvicorn.run(
             "reviewapp.asgi:application",
             host=chosen.host,
@@ -34,6 +36,12 @@ def main(arguments: Sequence[str]) -> None:
             ws_max_size=64 * 1024,
             ws_per_message_deflate=False,
         )
+
+
+def _is_not_a_health_report(record: logging.LogRecord) -> bool:
+    """A 503 from /healthz is an answer, and not an error."""
+    path = getattr(getattr(record, "request", None), "path", None)
+    return (path, getattr(record, "status_code", None)) != ("/healthz", 503)
 
 
 def listen(host: str, port: int) -> socket.socket:

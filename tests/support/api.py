@@ -17,12 +17,12 @@ class Api(httpx.Client):
     def read(self, path, **params):
         return _json(self.get(path, params=params or None))
 
-    def send(self, path, **body):
+    def submit(self, path, **body):
         return _json(self.post(path, json=body))
 
     def start(self, graph, input):
         """Start a run, and return its main branch's id."""
-        return self.send("/runs", graph=graph, input=input)["main"]
+        return self.submit("/runs", graph=graph, input=input)["main"]
 
     def branch(self, branch):
         return self.read(f"/branches/{branch}")
@@ -31,7 +31,7 @@ class Api(httpx.Client):
         return self.read("/reviews", status="open", branch=branch)["items"]
 
     def decide(self, review, action="approve", **body):
-        return self.send(f"/reviews/{review['id']}/decision", version=review["version"], action=action, **body)
+        return self.submit(f"/reviews/{review['id']}/decision", version=review["version"], action=action, **body)
 
     def wait_for_status(self, branch, *statuses, timeout=90):
         """Return the branch once it has one of these statuses: by default, any at which it rests."""

@@ -29,7 +29,7 @@ def awkward_home():
     """A data folder with a long name that a shell would mangle, inside a private folder."""
     with throwaway_home() as parent:
         parent.chmod(0o700)
-        home = parent / ("my \"reviews\" $HOME é's " + "x" * 120)
+        home = parent / ('my "reviews" $HOME é\'s ' + "x" * 120)
         home.mkdir()
         yield home
 

@@ -1,0 +1,57 @@
+"""Graphs whose nodes leave a trace outside, and block when a test asks them to."""
+
+import operator
+import os
+import time
+from pathlib import Path
+from typing import Annotated, Any, TypedDict
+
+from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
+
+
+class State(TypedDict, total=False):
+    tag: str
+    delay: float
+    log: Annotated[list[Any], operator.add]
+
+
+def trace(state, what):
+    """Append a line to $EFFECTS_FILE, then block while a file named hold-TAG-WHAT stands beside it."""
+    effects = Path(os.environ["EFFECTS_FILE"])
+    with effects.open("a") as file:
+        file.write(f"{state['tag']} {what} by {os.getpid()}\n")
+    time.sleep(state.get("delay", 0))
+    while effects.with_name(f"hold-{state['tag']}-{what}").exists():
+        time.sleep(0.02)
+
+
+def draft(state):
+    trace(state, "drafted")
+    return {"log": ["draft"]}
+
+
+def ask_to_pay(state):
+    return {"log": [["pay?", interrupt("Pay?")]]}
+
+
+def pay(state):
+    if state["log"][-1] == ["pay?", True]:
+        trace(state, "paid")
+    return {"log": ["pay"]}
+
+
+def file_receipt(state):
+    trace(state, "filed")
+    return {"log": [["filed by", os.getpid()]]}
+
+
+def ask_to_close(state):
+    return {"log": [["close?", interrupt("Close the account?")]]}
+
+
+def in_sequence(*nodes):
+    return StateGraph(State).add_sequence(nodes).add_edge(START, nodes[0].__name__).compile()
+
+
+payment = in_sequence(draft, ask_to_pay, pay, file_receipt, ask_to_close)
