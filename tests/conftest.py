@@ -20,6 +20,7 @@ def _quick_flush():
         return ["SET LOCAL session_replication_role = replica;" + "".join(deletes)]
 
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher", *settings.PASSWORD_HASHERS]
+    settings.SERVESTATIC_AUTOREFRESH = True  # or each new test client would index every static file
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(DatabaseOperations, "sql_flush", sql_flush)
         yield

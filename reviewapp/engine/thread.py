@@ -149,7 +149,8 @@ class Thread:
         from deepagents.middleware.filesystem import FilesystemState
         from langgraph.graph.state import _get_channels
 
-        channels: dict[str, Any] = _get_channels(FilesystemState)[0] | _get_channels(DeepAgentState)[0]
+        schemas: tuple[Any, ...] = (FilesystemState, DeepAgentState)
+        channels = {key: spec for schema in schemas for key, spec in _get_channels(schema)[0].items()}
         own = {} if self.graph.error else self.graph.compiled.channels
         return {
             key: spec for source in (channels, own) for key, spec in source.items() if isinstance(spec, DeltaChannel)

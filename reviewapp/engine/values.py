@@ -43,7 +43,7 @@ def to_json(value: Any, *, ids: bool = True, depth: int = 0) -> Any:
         return value.isoformat()
     if isinstance(value, bytes):
         return storable_text(value.decode(errors="backslashreplace"))
-    if type(value).__repr__ is object.__repr__ and type(value).__str__ is object.__str__:
+    if str(value) == object.__repr__(value):
         return f"<{type(value).__name__}>"  # the default would show an address, which differs every time
     return storable_text(str(value))
 

@@ -25,7 +25,7 @@ class BranchLedger:
         self._met: dict[tuple[str, object], set[int]] = defaultdict(set)
 
     def begin(self, request: Request) -> Verdict:
-        if request.kind != Call.Kind.EFFECT:
+        if request.kind != "effect":
             return self._begin_harmless(request)
         with self._journal.writing():
             # Forks run in parallel, and two of them must not both find that an effect is new.
@@ -69,7 +69,7 @@ class BranchLedger:
 
     def _begin_harmless(self, request: Request) -> Verdict:
         call = self._entry(request)
-        source = self._branch.reads if request.kind == Call.Kind.READ else self._branch.replies
+        source = self._branch.reads if request.kind == "read" else self._branch.replies
         if source == Branch.Source.RECORDED:
             if recording := self._recording(call):
                 verdict = _replay(call, recording)
