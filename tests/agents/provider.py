@@ -3,6 +3,7 @@
 Its replies come from the offline rules, worked out from nothing but what arrived on the wire.
 """
 
+import contextlib
 import json
 import re
 import threading
@@ -154,6 +155,10 @@ ROUTES = {"/v1/chat/completions": (read_openai, stream_openai), "/v1/messages": 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def handle(self):
+        with contextlib.suppress(ConnectionResetError):  # a client that is done may just drop the connection
+            super().handle()
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -101,7 +101,8 @@ def test_edited_findings_reach_the_report(thread):
 def test_findings_edited_after_approval_are_checked_again(thread):
     thread.ask(QUESTION).answer(APPROVE)
     thread.edit(findings=[{"claim": "The lighthouse lamp is red.", "source": "lighthouse.md"}])
-    assert flagged(thread) == {"lighthouse.md": "Withdrawn."}
+    assert "edited after this draft" in thread.question["action_requests"][0]["description"]
+    assert flagged(thread.answer(APPROVE_CALL)) == {"lighthouse.md": "Withdrawn."}
     assert report(thread) is None
 
 

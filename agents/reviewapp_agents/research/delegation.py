@@ -82,6 +82,7 @@ class Delegation(AgentMiddleware[Any, Any, Any]):
             name = "-".join(re.findall(r"\w+", topic.casefold()))[:80] or "topic"
             update = {
                 "findings": [{**finding, "topic": topic, "step": current_step()} for finding in found],
+                "_approval": None,
                 "files": {f"{NOTES}{name}.md": create_file_data(f"# {topic}\n\n{text}\n")},
             }
         return replace(reply, update={**reply.update, **update})

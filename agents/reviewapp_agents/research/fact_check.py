@@ -16,14 +16,25 @@ from reviewapp_agents.research.state import CHECKER, Approval, Doubt, Finding
 def approved_findings(state: Mapping[str, Any]) -> list[Finding] | None:
     """Return the findings that a reviewer approved, or None if nobody has approved them as they now stand."""
     approval: Approval | None = state.get("_approval")
-    return approval["findings"] if approval and approval["digest"] == _digest(state) else None
+    holds = approval and (approval["state"], approval["limits"]) == _digests(state)
+    return approval["findings"] if approval and holds else None
 
 
-def _digest(state: Mapping[str, Any]) -> str:
+def edited_since_approval(state: Mapping[str, Any]) -> bool:
+    approval: Approval | None = state.get("_approval")
+    return approval is not None and approval["state"] != _digests(state)[0]
+
+
+def _digests(state: Mapping[str, Any]) -> tuple[str, str]:
     correction = current_correction()
-    seen = [state.get(key) or None for key in ("findings", "collection", "cutoff")]
-    seen += [sorted(correction.exclude_sources), correction.earliest_date]
-    return hashlib.sha256(json.dumps(seen, sort_keys=True, default=str).encode()).hexdigest()
+    return (
+        _digest([state.get(key) or None for key in ("findings", "collection", "cutoff")]),
+        _digest([sorted(correction.exclude_sources), correction.earliest_date]),
+    )
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
 class FactCheckGate(Gate):
@@ -67,7 +78,8 @@ class FactCheckGate(Gate):
 
     def on_approval(self, result: Result) -> dict[str, Any]:
         findings = Evidence(self.knowledge, result.state).findings()
-        return {"_approval": Approval(digest=_digest(result.state), findings=findings)}
+        state, limits = _digests(result.state)
+        return {"_approval": Approval(state=state, limits=limits, findings=findings)}
 
 
 def _doubted(doubt: Doubt) -> str:

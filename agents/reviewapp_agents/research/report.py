@@ -7,13 +7,14 @@ from typing import Any
 
 from deepagents.backends.utils import file_data_to_string, validate_path
 from langchain.agents.middleware import InterruptOnConfig, ToolCallRequest
+from langchain_core.messages import ToolCall
 
 from reviewapp_agents.briefing import Briefing, section
 from reviewapp_agents.citations import cited_sources
 from reviewapp_agents.gates import ToolReply
 from reviewapp_agents.knowledge import KnowledgeBase
 from reviewapp_agents.research.evidence import Evidence
-from reviewapp_agents.research.fact_check import approved_findings
+from reviewapp_agents.research.fact_check import approved_findings, edited_since_approval
 from reviewapp_agents.research.state import CHECKER, NOTES, REPORT, SPECIALIST
 from reviewapp_agents.transcript import refusal
 
@@ -58,7 +59,7 @@ def report_approval() -> dict[str, bool | InterruptOnConfig]:
     """Return the `interrupt_on` that asks a reviewer before the report is written."""
     config = InterruptOnConfig(
         allowed_decisions=["approve", "edit", "reject"],
-        description="Write the report from the approved findings.",
+        description=_describe,
         when=_worth_asking,
     )
     return dict.fromkeys(WRITING_TOOLS, config)
@@ -66,7 +67,14 @@ def report_approval() -> dict[str, bool | InterruptOnConfig]:
 
 def _worth_asking(request: ToolCallRequest) -> bool:
     """Spare the reviewer a write that the guard will refuse. This runs on the event loop, so it looks nothing up."""
-    return _path(request) == REPORT and _objection(request) is None
+    # An edit must not make the open question vanish, so that case is still asked.
+    return _path(request) == REPORT and (edited_since_approval(request.state) or _objection(request) is None)
+
+
+def _describe(tool_call: ToolCall, state: Any, runtime: Any) -> str:
+    if edited_since_approval(state):
+        return "The findings were edited after this draft. Approving has them checked again, and the draft redone."
+    return "Write the report from the approved findings."
 
 
 def _objection(request: ToolCallRequest, exists: Callable[[str], bool] | None = None) -> str | None:

@@ -31,9 +31,10 @@ class Doubt(TypedDict):
 
 
 class Approval(TypedDict):
-    """Binds an approval to the findings, and the limits on sources, that the reviewer saw."""
+    """Holds digests of the state, and of the correction's limits on sources, that the reviewer saw."""
 
-    digest: str
+    state: str
+    limits: str
     findings: list[Finding]
 
 
@@ -51,6 +52,11 @@ def _valid_cutoff(value: str | None) -> str | None:
 
 def _extend(old: list[Any], new: list[Any]) -> list[Any]:
     return [*old, *(item for item in new if item not in old)]
+
+
+def _latest(old: Any, new: Any) -> Any:
+    """Unlike a plain key, this takes writes from several parallel tasks."""
+    return new
 
 
 class CollectionState(DeepAgentState):
@@ -73,4 +79,4 @@ class ResearchState(CollectionState):
     ]
     findings: NotRequired[Annotated[list[Finding], OmitFromInput, _extend]]
     _doubts: NotRequired[Annotated[list[Doubt], PrivateStateAttr, _extend]]
-    _approval: NotRequired[Annotated[Approval | None, PrivateStateAttr]]
+    _approval: NotRequired[Annotated[Approval | None, PrivateStateAttr, _latest]]

@@ -1,0 +1,69 @@
+"""The real OpenAI and Anthropic clients, through the app, against a strict loopback server."""
+
+import pytest
+from langchain_core.messages import HumanMessage
+
+from reviewapp.bundled import DEMOS
+from reviewapp.runs.models import Call
+from reviewapp_agents.models import configured_model
+from reviewapp_agents.offline import call, reply
+
+MODELS = pytest.mark.parametrize("model", ["openai:gpt-4.1", "anthropic:claude-sonnet-4-6"])
+OLD, NEW = "inference-prices-2024.md", "inference-prices-2026.md"
+
+
+@MODELS
+def test_whole_loop_with_a_fork_and_passing_faults(app, sample, provider, model):
+    provider.use(model)
+    provider.faults += [429, 500]
+    parent = app.start("research", DEMOS["research"])
+    review = app.review(parent)
+    assert [flag["source"] for flag in review["payload"]["flags"]] == [OLD]
+    assert provider.faults == []
+
+    provider.heard.clear()
+    fork = app.fork(parent, **review["suggested_fork"])
+    assert all(f"Do not use these sources: {OLD}" in heard.system for heard in provider.heard)
+    assert not any(heard.request.startswith("What can video") for heard in provider.heard)
+    assert app.review(fork)["payload"]["flags"] == []
+
+    app.decide(fork)
+    app.decide(fork)
+    report = app.values(fork)["files"]["/report.md"]["content"]
+    assert (app.status(fork), NEW in report, OLD in report) == ("done", True, False)
+    assert set(Call.objects.filter(kind="model").values_list("input_tokens", "output_tokens")) == {(11, 7)}
+
+
+@MODELS
+def test_lasting_faults_become_failure_reviews_that_can_be_retried(app, sample, provider, model):
+    provider.use(model, REVIEWAPP_MODEL_RETRIES=0, REVIEWAPP_MODEL_TIMEOUT=2)
+    provider.faults += [429, 500, "timeout"]
+    branch = app.start("research", "What can video generation do now?", collection="sample")
+    for cause in ("429", "500", "timed out"):
+        assert app.review(branch)["kind"] == "failure"
+        assert cause in app.branch(branch)["error"]
+        app.decide(branch)
+    assert app.review(branch)["kind"] == "fact_check"
+
+
+@MODELS
+def test_server_refuses_a_tool_call_with_no_result(provider, model):
+    provider.use(model)
+    with pytest.raises(Exception, match="no result after it"):
+        list(configured_model().stream([HumanMessage("Hi"), reply("", call("ls")), HumanMessage("Well?")]))
+    provider.refused.clear()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"REVIEWAPP_MODEL": "nonsense"}, "REVIEWAPP_MODEL is 'nonsense'"),
+        ({"REVIEWAPP_MODEL_TIMEOUT": "soon"}, "REVIEWAPP_MODEL_TIMEOUT must be a number"),
+        ({"REVIEWAPP_MODEL_RETRIES": "-1"}, "REVIEWAPP_MODEL_RETRIES must be a number"),
+    ],
+)
+def test_bad_setting_is_named(monkeypatch, settings, message):
+    for name, value in {"REVIEWAPP_MODEL": "openai:gpt-4.1", **settings}.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(ValueError, match=message):
+        configured_model()
