@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
@@ -35,6 +35,7 @@ class Scope:
     desk: Desk
     serde: SerializerProtocol
     declaration: Declaration
+    in_threads: set["Call"] = field(default_factory=set)
 
 
 scope: ContextVar[Scope | None] = ContextVar("reviewapp_scope", default=None)
@@ -75,6 +76,13 @@ class Call:
         return Stored(kind, data, shown, None, **tokens)
 
     def run(self, perform: Callable[[], Any]) -> Any:
+        self.within.in_threads.add(self)
+        try:
+            return self._run(perform)
+        finally:
+            self.within.in_threads.discard(self)
+
+    def _run(self, perform: Callable[[], Any]) -> Any:
         begin = partial(self.within.ledger.begin, self._request())
         while (verdict := self.within.desk.call(begin)).action == "wait":
             time.sleep(_POLL_SECONDS)

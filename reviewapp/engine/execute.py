@@ -1,16 +1,12 @@
 """Run a thread's graph until it pauses, ends or fails.
 
-The graph gets a thread and an event loop of its own, so a node that blocks holds up nothing else. The calling
-thread serves its database work, and watches it.
+The graph runs on the shared loop. The calling thread serves its database work, and watches it.
 """
 
-import asyncio
-import contextvars
 import threading
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -20,14 +16,13 @@ from langgraph.errors import GraphDrained
 from langgraph.runtime import RunControl
 from langgraph.types import Command
 
-from reviewapp.engine import calls, intercept
+from reviewapp.engine import calls, intercept, loop
 from reviewapp.engine.desk import Desk
 from reviewapp.engine.journal import Journal, Ledger, Superseded
 from reviewapp.engine.recording import RecordingSaver, RecordingStore
 from reviewapp.engine.thread import Thread
 
 _TICK_SECONDS = 0.15
-_NODE_THREADS = 64
 
 _running: set[RunControl] = set()
 _draining = threading.Event()
@@ -67,12 +62,12 @@ def drain() -> None:
 
 class Execution:
     def __init__(self, thread: Thread, plan: Plan, journal: Journal, ledger: Ledger) -> None:
-        self._thread, self._plan, self._journal, self._ledger = thread, plan, journal, ledger
+        self._thread, self._plan, self._journal = thread, plan, journal
         self._desk = Desk()
         self._control = RunControl()
         self._chunks: deque[tuple[tuple[str, ...], str, Any]] = deque()
         self._outcome: Outcome | None = None
-        self._task: asyncio.Task[None] | None = None
+        self._scope = calls.Scope(ledger, self._desk, thread.saver.serde, thread.graph.declaration)
 
     def run(self, timeout: float) -> Outcome:
         """Raises Superseded, or a database error, if the outcome is not this worker's to record."""
@@ -80,14 +75,12 @@ class Execution:
         _running.add(self._control)
         if _draining.is_set():
             self._control.request_drain()
-        # A daemon, because a node that never returns can only be abandoned.
-        name = f"graph {self._thread.id}"
-        threading.Thread(target=self._main, name=name, daemon=True).start()
+        task = loop.submit(self._main())
         try:
             outcome = self._watch(timeout)
         finally:
             _running.discard(self._control)
-            self._cancel()
+            task.cancel()  # a sync node that never returns can only be abandoned
             self._desk.close()
         if isinstance(outcome.error, Superseded):
             raise outcome.error
@@ -97,7 +90,8 @@ class Execution:
 
     def _watch(self, timeout: float) -> Outcome:
         progressed = ticked = time.monotonic()
-        while self._outcome is None:
+        # When one node fails, its siblings' threads go on. Their calls are waited for, so that the outcome is known.
+        while self._outcome is None or self._scope.in_threads:
             served = self._desk.serve(_TICK_SECONDS)
             now = time.monotonic()
             if served or self._chunks:
@@ -114,19 +108,9 @@ class Execution:
     def _tick(self) -> None:
         self._journal.tick([self._chunks.popleft() for _ in range(len(self._chunks))])
 
-    def _cancel(self) -> None:
-        self._control.request_drain()
-        if self._outcome is None and self._task is not None:
-            try:
-                self._task.get_loop().call_soon_threadsafe(self._task.cancel)
-            except RuntimeError:  # its loop has just closed
-                return
-
-    def _main(self) -> None:
+    async def _main(self) -> None:
         try:
-            with asyncio.Runner() as runner:
-                runner.get_loop().set_default_executor(ThreadPoolExecutor(_NODE_THREADS, "node"))
-                runner.run(self._stream(), context=contextvars.Context())
+            await self._stream()
             outcome = Outcome("ended")
         except GraphDrained:
             outcome = Outcome("stopped")
@@ -135,13 +119,12 @@ class Execution:
         self._desk.submit(lambda: setattr(self, "_outcome", outcome))
 
     async def _stream(self) -> None:
-        self._task = asyncio.current_task()
         thread, plan = self._thread, self._plan
         config: RunnableConfig = {"configurable": {**plan.configurable, "thread_id": thread.id}}
         if plan.recursion_limit:
             config["recursion_limit"] = plan.recursion_limit
         saver = RecordingSaver(thread.saver, self._desk, self._journal, self._on_step)
-        calls.scope.set(calls.Scope(self._ledger, self._desk, thread.saver.serde, thread.graph.declaration))
+        calls.scope.set(self._scope)
         async with thread.graph.open(config) as opened:
             graph: Any = opened.copy({"checkpointer": saver, "store": RecordingStore(self._desk, self._journal)})
             async for chunk in graph.astream(

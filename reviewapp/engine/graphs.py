@@ -1,6 +1,5 @@
 """The graphs that this installation serves: the bundled ones, and those of `--config`."""
 
-import asyncio
 import inspect
 import threading
 from collections.abc import AsyncIterator, Callable
@@ -16,7 +15,7 @@ from django.utils.module_loading import import_string
 from langchain_core.runnables import RunnableConfig
 
 import reviewapp_agents
-from reviewapp.engine import failures, loading
+from reviewapp.engine import failures, loading, loop
 from reviewapp.engine.loading import Compiled
 from reviewapp.engine.project import GraphSettings, Project, read_project
 from reviewapp.engine.schema import Schema
@@ -126,7 +125,7 @@ class Graph:
                 return _Loaded(error="It is not in this installation's langgraph.json. Pass the right --config.")
             target, module = loading.import_target(self._project, self._project.targets[self.name].path)
             digest = _digest(Path(module.__file__ or self._project.folder).parent)
-            return _Loaded(asyncio.run(_sample(target)), target if loading.is_factory(target) else None, digest)
+            return _Loaded(_sample(target), target if loading.is_factory(target) else None, digest)
         except BaseException as error:  # a module may even call sys.exit()
             return _Loaded(error=failures.summary(error), traceback=failures.traceback_of(error))
 
@@ -174,6 +173,11 @@ def _graphs(config: str) -> dict[str, Graph]:
 _digest = cache(loading.source_digest)
 
 
-async def _sample(target: Any) -> Compiled:
-    async with loading.built(target, {"configurable": {}}) as compiled:
-        return compiled
+def _sample(target: Any) -> Compiled:
+    """Build the graph once, to learn its shape."""
+
+    async def build() -> Compiled:
+        async with loading.built(target, {"configurable": {}}) as compiled:
+            return compiled
+
+    return loop.submit(build()).result()

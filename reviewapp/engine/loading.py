@@ -1,5 +1,6 @@
 """Import what langgraph.json points at, and turn it into a compiled graph."""
 
+import asyncio
 import hashlib
 import importlib
 import importlib.util
@@ -41,7 +42,7 @@ async def built(target: Any, config: RunnableConfig) -> AsyncIterator[Compiled]:
     async with AsyncExitStack() as stack:
         graph = target
         if is_factory(target):
-            graph = target(config) if _takes_config(target) else target()
+            graph = await asyncio.to_thread(target, *[config] * _takes_config(target))
             if isinstance(graph, AbstractAsyncContextManager):
                 graph = await stack.enter_async_context(graph)
             elif isinstance(graph, AbstractContextManager):
