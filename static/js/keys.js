@@ -21,7 +21,7 @@ function commit() {
   const dialog = document.querySelector("dialog[open]");
   const form = dialog?.querySelector("form") ?? document.activeElement.form ?? document.querySelector("form[data-main]");
   if (!form || (dialog && !dialog.contains(form))) return false;
-  const button = [...form.elements].findLast((el) => el.matches("[data-commit]:enabled"));
+  const button = [...form.elements].find((el) => el.matches("[data-commit]:enabled"));
   form.requestSubmit(button);
   return true;
 }

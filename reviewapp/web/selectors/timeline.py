@@ -9,6 +9,7 @@ from django.db.models import Count, F, Max, Min, Q, Sum
 from reviewapp.runs.models import Branch, Call, Review, Step
 
 PAGE = 100
+HOOKS = (".before_agent", ".before_model", ".after_model", ".after_agent")
 CALL_BODIES = ("arguments", "result", "stored", "recorded", "error")
 
 
@@ -47,8 +48,12 @@ class Row:
         return [key for key in self.outcome.changed if not key.startswith("_")] if self.outcome else []
 
     @property
+    def is_hook(self) -> bool:
+        """Whether this is a middleware hook of which nothing came. A deep agent has several for each real step."""
+        return self.is_quiet and self.nodes.endswith(HOOKS)
+
+    @property
     def is_quiet(self) -> bool:
-        """Whether nothing came of it, as with most middleware hooks."""
         return bool(self.outcome) and not (
             self.changed or self.calls or self.subagents or self.reviews or self.step.edited
         )
@@ -60,6 +65,10 @@ class Timeline:
     earlier: str
     later: str
     """The steps at which the neighbouring pages end, where there are such pages."""
+
+    @property
+    def hooks(self) -> int:
+        return sum(row.is_hook for row in self.rows)
 
 
 def node_names(nodes: list[str]) -> str:
