@@ -35,7 +35,7 @@ class StartForm:
 
 
 def read_input(data: Mapping[str, Any]) -> Any:
-    if data.get("form") == "json":
+    if data.get("given_as") == "json":
         return jsonvalues.parse(data.get("json", ""), "The input")
     value = read_value(data, ADDRESS)
     if value is ABSENT:
