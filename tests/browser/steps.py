@@ -25,7 +25,8 @@ def open_waiting_review(page, title):
 
 
 def leave_by(page, act):
-    with page.expect_navigation():
+    """Act, and wait for the next document. `expect_navigation` would also be content with a history entry."""
+    with page.expect_event("load"):
         act()
 
 

@@ -28,11 +28,11 @@ def test_demo_is_flagged_forked_and_approved_while_a_second_browser_follows(page
     page.goto("/")
     expect(page.get_by_text("Offline model")).to_be_visible()
     click_through(page, "Try the demo")
+    page.wait_for_url("**/runs/*/")
     run_url = page.url
     follower = connected(open_as("admin", run_url))
-    reloads = []
     for watching in (queue, follower):
-        watching.on("framenavigated", reloads.append)
+        watching.evaluate("window.neverReloaded = true")
 
     expect(queue.locator(".row")).to_contain_text("Superseded by inference-prices-2026.md")
     expect(queue.locator("#queue-count")).to_have_text("1")
@@ -60,7 +60,7 @@ def test_demo_is_flagged_forked_and_approved_while_a_second_browser_follows(page
         expect(browser.locator("#result")).to_contain_text("inference-prices-2026.md")
         expect(browser.locator("#result")).not_to_contain_text("inference-prices-2024.md")
     expect(queue.get_by_role("heading", name="All clear")).to_be_visible()
-    assert not reloads
+    assert [watching.evaluate("window.neverReloaded") for watching in (queue, follower)] == [True, True]
 
     events = stack.api.read("/audit", run=run_url.split("/")[-2])["items"]
     story = [event["verb"] for event in sorted(events, key=lambda event: event["at"]) if event["actor"] == "reviewer"]

@@ -80,6 +80,7 @@ class StepChange:
     after: Any = None
     messages: list[Message] = field(default_factory=list)
     note: str = ""
+    edited: list[str] = field(default_factory=list)
 
 
 def step_change(before: Any, after: Any) -> StepChange:

@@ -28,6 +28,10 @@ class Section:
     shown_name: str
     shown_digest: str
 
+    @property
+    def is_simple(self) -> bool:
+        return self.field.control not in {"object", "list", "kept"}
+
 
 class StateForm:
     def __init__(self, schema: Schema, values: dict[str, Any], draft: dict[str, Any] | None = None) -> None:
@@ -47,9 +51,9 @@ class StateForm:
         return {key: self.values[key] for key in patch if key in self.values}
 
     def sections(self) -> list[Section]:
-        """The graph's own keys come first, then those of every agent, then those with no value yet."""
+        """Single values come first. The graph's own keys go before those of every agent, and unset ones last."""
         keys = sorted(self.shape["properties"], key=lambda key: (key not in self.values, key in _FOLDED))
-        return [self._section(key) for key in keys]
+        return sorted(map(self._section, keys), key=lambda section: not section.is_simple)
 
     def opened(self, address: str) -> list[Field]:
         """The fields of a part that `sections` kept on the server."""

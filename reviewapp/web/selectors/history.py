@@ -1,6 +1,6 @@
 """What the pages say about one branch's past: its totals, its effects, and what a step changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
@@ -65,7 +65,7 @@ def change_between(before: Step, after: Step | None) -> StepChange:
         return StepChange(note="This step has not finished." if before.next else "The branch ended here.")
     if before.pruned or after.pruned:
         return StepChange(note="The state around this step was pruned.")
-    return step_change(values_at(before), values_at(after))
+    return replace(step_change(values_at(before), values_at(after)), edited=after.edited)
 
 
 def last_change(branch: Branch, checkpoint: str) -> StepChange:

@@ -7,9 +7,9 @@ from itertools import zip_longest
 from django.db.models import Count, F, Max, Min, Q, Sum
 
 from reviewapp.runs.models import Branch, Call, Review, Step
+from reviewapp.web.display.nodes import is_hook, node_names
 
 PAGE = 100
-HOOKS = (".before_agent", ".before_model", ".after_model", ".after_agent")
 CALL_BODIES = ("arguments", "result", "stored", "recorded", "error")
 
 
@@ -50,7 +50,7 @@ class Row:
     @property
     def is_hook(self) -> bool:
         """Whether this is a middleware hook of which nothing came. A deep agent has several for each real step."""
-        return self.is_quiet and self.nodes.endswith(HOOKS)
+        return self.is_quiet and all(map(is_hook, self.step.next))
 
     @property
     def is_quiet(self) -> bool:
@@ -69,14 +69,6 @@ class Timeline:
     @property
     def hooks(self) -> int:
         return sum(row.is_hook for row in self.rows)
-
-
-def node_names(nodes: list[str]) -> str:
-    names = [(name, nodes.count(name)) for name in dict.fromkeys(nodes)]
-    labels = [
-        ("Input" if name == "__start__" else name) + (f" ({count})" if count > 1 else "") for name, count in names
-    ]
-    return ", ".join(labels) or "End"
 
 
 def timeline(branch: Branch, *, caller: str = "", namespace: str = "", until: str = "") -> Timeline:
@@ -145,13 +137,6 @@ def _add_reviews(branch: Branch, rows: dict[str, Row]) -> None:
         found[review.step].append(review)
     for checkpoint, asked in found.items():
         rows[checkpoint].reviews = asked
-
-
-def step_label(step: Step) -> str:
-    inside = f" of {step.agent or 'the subgraph'}" if step.namespace else ""
-    if step.number < 0:
-        return f"the start{inside}"
-    return f"step {step.number}{inside}" + (f", before {node_names(step.next)}" if step.next else ", the end")
 
 
 def fork_choices(branch: Branch, chosen: Step) -> list[Step]:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import Max, Q
+from django.db.models import Case, Exists, Max, OuterRef, Q, QuerySet, Value, When
 
-from reviewapp.runs.models import Branch, Run, Step
+from reviewapp.runs.models import Branch, Decision, Run, Step
 
 LANE_HEIGHT = 36
 MAX_DOTS = 60
@@ -33,8 +33,15 @@ class Tree:
         return LANE_HEIGHT * len(self.lanes)
 
 
+def branches_of(run: Run) -> QuerySet[Branch]:
+    """Each has a `shown_status`, which tells a branch that gave way to its fork from one that was cancelled."""
+    forked = Decision.objects.filter(review__branch=OuterRef("pk"), action=Decision.Action.FORK)
+    replaced = When(Exists(forked), status=Branch.Status.CANCELLED, then=Value("replaced"))
+    return run.branches.annotate(shown_status=Case(replaced, default="status"))
+
+
 def branch_tree(run: Run) -> Tree:
-    branches = list(run.branches.defer("activity", "patch", "next_input", "config"))
+    branches = list(branches_of(run).defer("activity", "patch", "next_input", "config"))
     spans = {
         branch: (-1 if first is None else first, last)
         for branch, first, last in Step.objects.filter(branch__in=branches, caller="")

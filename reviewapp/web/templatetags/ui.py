@@ -15,8 +15,8 @@ from reviewapp.web.display import words
 from reviewapp.web.display.diffs import changes
 from reviewapp.web.display.kinds import LOOKS, Look
 from reviewapp.web.display.markdown import render_markdown
+from reviewapp.web.display.nodes import step_label
 from reviewapp.web.display.values import ValueView
-from reviewapp.web.selectors.timeline import step_label
 
 register = template.Library()
 register.filter("humanize", words.humanize)
@@ -33,6 +33,7 @@ STATUSES = {
     "waiting": ("warn", "pause"),
     "done": ("good", "done"),
     "failed": ("bad", "failed"),
+    "replaced": ("neutral", "fork"),
     "cancelled": ("neutral", "stop"),
 }
 

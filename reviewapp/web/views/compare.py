@@ -11,6 +11,7 @@ from reviewapp.runs.selectors.visible import get_run
 from reviewapp.web.display.state import comparable
 from reviewapp.web.pages import Request, page
 from reviewapp.web.selectors.history import effects_of, listed, open_reviews, outcome_of, parting_step, totals_of
+from reviewapp.web.selectors.tree import branches_of
 
 MAX_COLUMNS = 12
 
@@ -29,7 +30,7 @@ def body(request: Request, run_id: UUID) -> HttpResponse:
 def _body(request: Request, run_id: UUID) -> dict[str, Any]:
     """Compare the branches named in the address, or else the main branch with the newest other one."""
     run = get_run(request.user, run_id)
-    branches = list(run.branches.all())
+    branches = list(branches_of(run))
     chosen = [branch for branch in branches if str(branch.pk) in request.GET.getlist("branch")][:MAX_COLUMNS]
     if not chosen:
         others = [branch for branch in branches if branch.pk != run.main_id][-1:]

@@ -8,17 +8,18 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from reviewapp.accounts.access import Ability
-from reviewapp.errors import Invalid
+from reviewapp.errors import Conflict, Invalid
 from reviewapp.runs.actions.fork import ForkRequest, fork, fork_instead
 from reviewapp.runs.idempotency import once
 from reviewapp.runs.models import Branch, Review
 from reviewapp.runs.selectors.forks import ForkPoint, effects_performed, fork_point
 from reviewapp.runs.selectors.visible import get_branch, get_review
+from reviewapp.web.display.nodes import node_names
 from reviewapp.web.forms.fork import read_forks
 from reviewapp.web.forms.state import StateForm
 from reviewapp.web.pages import FORM, POST, Request, go_to, page, submit_key, uuid_of
 from reviewapp.web.selectors.history import listed
-from reviewapp.web.selectors.timeline import fork_choices, node_names
+from reviewapp.web.selectors.timeline import fork_choices
 
 
 @page(Ability.REVIEW, FORM)
@@ -85,7 +86,10 @@ def _fork_all(request: Request, branch: Branch, wanted: list[ForkRequest]) -> li
     if "replace" not in request.POST:
         return [fork(actor=request.user, branch_id=branch.pk, request=each) for each in wanted]
     review_id, version = uuid_of(request.POST.get("review", "")), request.POST.get("version", "")
-    return fork_instead(actor=request.user, review_id=review_id, version=version, requests=wanted)
+    try:
+        return fork_instead(actor=request.user, review_id=review_id, version=version, requests=wanted)
+    except Conflict as error:
+        raise Conflict(f"{error} To fork all the same, clear “Close this review” below.") from None
 
 
 def _default_step(branch: Branch, review: Review | None, suggestion: dict[str, Any]) -> str:

@@ -17,7 +17,7 @@ from reviewapp.runs.selectors.visible import get_branch, get_run
 from reviewapp.web.pages import Request, go_to, number_in, page, uuid_of
 from reviewapp.web.selectors.history import change_between, get_step, open_reviews, outcome_of, totals_of
 from reviewapp.web.selectors.timeline import callers_of, page_holding, timeline
-from reviewapp.web.selectors.tree import branch_tree
+from reviewapp.web.selectors.tree import branch_tree, branches_of
 
 CALLS_PAGE = 50
 
@@ -89,7 +89,7 @@ def calls(request: Request, branch_id: UUID) -> HttpResponse:
 
 def _body(request: Request, run_id: UUID) -> dict[str, Any]:
     run = get_run(request.user, run_id)
-    branch = run.branches.filter(pk=uuid_of(request.GET.get("branch") or str(run.main_id))).first()
+    branch = branches_of(run).filter(pk=uuid_of(request.GET.get("branch") or str(run.main_id))).first()
     if branch is None:
         raise NotFound("This run has no such branch.")
     marked = _marked(request, branch)
