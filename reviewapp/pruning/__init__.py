@@ -1,0 +1,1 @@
+"""Apply retention to stored state. docs/pruning.md says what is kept."""
