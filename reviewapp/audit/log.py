@@ -1,10 +1,14 @@
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
+from reviewapp.audit import witness
 from reviewapp.audit.models import Event
-from reviewapp.audit.verbs import PHRASES
-from reviewapp.jsonvalues import storable_text
+from reviewapp.audit.signing import event_message, sign
+from reviewapp.audit.verbs import PHRASES, REFUSED
+from reviewapp.errors import Refused
+from reviewapp.jsonvalues import digest, storable_text
 from reviewapp.masking import masked
 
 if TYPE_CHECKING:
@@ -26,6 +30,7 @@ def record(
     """Log a change, inside the transaction that makes it. No actor means a worker or a command.
 
     A subject that belongs to a run says so through `audit_scope`, a pair of the run's id and its graph.
+    `seen` digests what the actor was shown: by default, the subject and its values before.
     """
     if verb not in PHRASES:
         raise LookupError(f"Register the audit verb {verb!r} with reviewapp.audit.verbs.register().")
@@ -37,12 +42,28 @@ def record(
         subject=storable_text(str(subject))[:300],
         run_id=run_id,
         graph=graph,
-        reason=reason,
+        reason=storable_text(reason),
         before=masked(before),
         after=masked(after),
         seen=seen,
     )
     if isinstance(subject, models.Model):
         event.subject_type, event.subject_id = subject._meta.label_lower, str(subject.pk)
-    event.save()
+    if actor and not seen:
+        event.seen = digest([event.subject_type, event.subject_id, event.subject, event.before])
+    append([event])
     return event
+
+
+def record_refusal(actor: "User | None", subject: models.Model | str, attempt: str, error: Refused) -> Event:
+    """Log an attempt that changed nothing. Call it after the rollback, which would take the event with it."""
+    after = {"attempt": storable_text(attempt)[:300], "status": error.status}
+    return record(actor, REFUSED, subject, after=after, reason=str(error)[:1000])
+
+
+def append(events: Sequence[Event]) -> None:
+    """Sign new events, and store them with one INSERT. Any other way into the table fails verification."""
+    for event in events:
+        event.digest = sign(event_message(event))
+    Event.objects.bulk_create(events)
+    witness.note_on_commit(events)

@@ -7,6 +7,19 @@ from django.utils import timezone
 from reviewapp.audit.verbs import phrase
 
 
+def _append_only() -> list[pgtrigger.Trigger]:
+    return [
+        pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete),
+        pgtrigger.Trigger(
+            name="no_truncate",
+            operation=pgtrigger.Truncate,
+            level=pgtrigger.Statement,
+            when=pgtrigger.Before,
+            func="RAISE EXCEPTION 'The audit log cannot be truncated';",
+        ),
+    ]
+
+
 class Event(models.Model):
     """Who did what, to what, when and why. It holds names, not links, so that it outlives what it describes."""
 
@@ -25,25 +38,54 @@ class Event(models.Model):
     before = models.JSONField(null=True, encoder=DjangoJSONEncoder)
     after = models.JSONField(null=True, encoder=DjangoJSONEncoder)
     seen = models.CharField("digest of what the actor saw", max_length=64, blank=True)
+    digest = models.CharField("keyed digest of this event", max_length=64, default="")
 
     class Meta:
         verbose_name = "audit event"
         default_permissions = ["view"]
         indexes = [
             models.Index(fields=["run_id", "id"]),
-            models.Index(fields=["actor", "id"]),
-            models.Index(fields=["verb", "id"]),
+            models.Index(fields=["actor", "at"]),
+            models.Index(fields=["verb", "at"]),
+            models.Index(fields=["graph", "at"]),
         ]
         triggers = [
-            pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete),
+            *_append_only(),
             pgtrigger.Trigger(
-                name="no_truncate",
-                operation=pgtrigger.Truncate,
-                level=pgtrigger.Statement,
-                when=pgtrigger.Before,
-                func="RAISE EXCEPTION 'The audit log cannot be truncated';",
+                name="await_sealing",
+                operation=pgtrigger.Insert,
+                when=pgtrigger.After,
+                func="INSERT INTO audit_unsealed (event_id, digest) VALUES (NEW.id, NEW.digest); RETURN NULL;",
             ),
         ]
 
     def __str__(self) -> str:
         return f"{self.actor} {phrase(self.verb)} {self.subject}".strip()
+
+
+class Unsealed(models.Model):
+    """An event that is not in the chain yet. A trigger writes this with the event, and sealing removes it."""
+
+    event_id = models.BigIntegerField(primary_key=True)
+    digest = models.CharField(max_length=64)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"event {self.event_id}"
+
+
+class Link(models.Model):
+    """An event's place in the chain. Its hash covers the event's digest and the hash before it."""
+
+    position = models.BigIntegerField(primary_key=True)
+    event_id = models.BigIntegerField(unique=True)
+    hash = models.CharField(max_length=64)
+
+    class Meta:
+        default_permissions = ()
+        triggers = _append_only()
+
+    def __str__(self) -> str:
+        return f"link {self.position}"

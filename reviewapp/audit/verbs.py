@@ -1,6 +1,9 @@
 """The registry of audit verbs. Each reads as the middle of a sentence: actor, phrase, subject."""
 
-PHRASES: dict[str, str] = {}
+REFUSED = "attempt.refused"
+EXPORTED = "audit.exported"
+
+PHRASES: dict[str, str] = {REFUSED: "was refused on", EXPORTED: "exported the audit log"}
 
 
 def register(phrases: dict[str, str]) -> None:
