@@ -23,8 +23,27 @@ def research() -> "Graph":
     return create_research_agent(PostgresKnowledgeBase(), configured_model())
 
 
+def support() -> "Graph":
+    """Looks up a ticket's order, refunds it, and emails the customer. A fork or replay does neither twice."""
+    from reviewapp.support_mail import send
+    from reviewapp_agents.support import create_support_agent
+
+    return create_support_agent(send, configured_model())
+
+
+def workflow() -> "Graph":
+    """Plans the steps to an objective, and runs each as soon as those it depends on are done."""
+    from reviewapp.knowledge.search import PostgresKnowledgeBase
+    from reviewapp_agents.search import search_tool
+    from reviewapp_agents.workflow import create_workflow
+
+    return create_workflow(configured_model(), [search_tool(PostgresKnowledgeBase())])
+
+
 GRAPHS: dict[str, Callable[[], "Graph"]] = {
     "research": research,
+    "support": support,
+    "workflow": workflow,
 }
 
 DEMOS: dict[str, dict[str, Any]] = {
@@ -38,5 +57,17 @@ DEMOS: dict[str, dict[str, Any]] = {
         ],
         "collection": SAMPLE_COLLECTION,
         "cutoff": "2025-01-01",
+    },
+    "support": {"ticket": "The kettle from order 1002 arrived cracked. Please refund it."},
+    "workflow": {
+        "messages": [
+            {
+                "role": "user",
+                "content": "How long are the newest context windows? What can video generation do now? "
+                "Then find what inference costs per million tokens.",
+            }
+        ],
+        "collection": SAMPLE_COLLECTION,
+        "review_plan": True,
     },
 }

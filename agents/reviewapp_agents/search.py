@@ -1,10 +1,12 @@
 """The tool with which agents search a knowledge base."""
 
 import json
-from typing import Any
+from typing import Annotated, Any, NotRequired
 
+from deepagents.graph import DeepAgentState
 from langchain.tools import ToolRuntime
 from langchain_core.tools import BaseTool, tool
+from pydantic import Field
 
 from reviewapp_agents.corrections import current_correction
 from reviewapp_agents.knowledge import DEFAULT_COLLECTION, Document, KnowledgeBase, Passage
@@ -12,6 +14,16 @@ from reviewapp_agents.markers import read
 
 SEARCH = "search_knowledge_base"
 PASSAGES_PER_SEARCH = 6
+
+CollectionName = Annotated[
+    str, Field(title="Collection", description="The documents to search. Leave empty for your own.")
+]
+
+
+class CollectionState(DeepAgentState):
+    """The state of an agent that has the search tool."""
+
+    collection: NotRequired[CollectionName]
 
 
 def search_tool(knowledge: KnowledgeBase) -> BaseTool:

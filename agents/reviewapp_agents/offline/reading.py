@@ -17,11 +17,12 @@ NOTHING_FOUND = "The knowledge base has nothing on this."
 Hit = dict[str, Any]
 
 
-def quote_passages(conversation: Conversation, topic: str | None = None) -> AIMessage:
+def quote_passages(conversation: Conversation, topic: str | None = None, *, current_only: bool = False) -> AIMessage:
     """Search for the topic (by default, the request), then quote the best passages with citations.
 
     It goes by relevance alone. Once a reviewer has corrected the work, it also searches the documents and the
     words that the correction names, and passes over documents that the search marks as out of date.
+    `current_only` always passes over those, for agents that have no fact check to catch them.
     """
     topic = topic or conversation.request
     correction = read_section(conversation.system, "correction")
@@ -31,7 +32,7 @@ def quote_passages(conversation: Conversation, topic: str | None = None) -> AIMe
     wanted = keywords(topic)
     quotes: dict[str, str] = {}
     for made, result in searches:
-        hits = [hit for hit in hits_in(result.text) if not (correction and hit.get("warning"))]
+        hits = [hit for hit in hits_in(result.text) if not ((correction or current_only) and hit.get("warning"))]
         room = MAX_QUOTES if made is searches[-1][0] else len(quotes) + 1
         for hit in _relevant(hits, wanted, named="sources" in made["args"]):
             quote = excerpt(hit["text"], keywords(made["args"]["query"]))

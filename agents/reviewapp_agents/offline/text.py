@@ -20,10 +20,14 @@ _ADDRESS = re.compile(r"https?://\S+")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ated|ing|ies|ied|ed|es|(?<!s)s|e|y)$")
 
 
+def content_words(text: str) -> list[str]:
+    words = re.findall(r"[^\W_]+", _ADDRESS.sub(" ", text).casefold())
+    return [word for word in words if word not in _STOP_WORDS and len(word) > 1]
+
+
 def keywords(text: str) -> set[str]:
     """Return the crude stems of the words that carry meaning."""
-    words = re.findall(r"[^\W_]+", _ADDRESS.sub(" ", text).casefold())
-    return {_SUFFIX.sub("", word) for word in words if word not in _STOP_WORDS and len(word) > 1}
+    return {_SUFFIX.sub("", word) for word in content_words(text)}
 
 
 def split_topics(question: str) -> list[str]:

@@ -20,8 +20,8 @@ from reviewapp_agents.research import prompts, rules
 from reviewapp_agents.research.delegation import Delegation
 from reviewapp_agents.research.fact_check import FactCheckGate
 from reviewapp_agents.research.report import ReportGuard, report_approval
-from reviewapp_agents.research.state import CHECKER, SPECIALIST, CollectionState, ResearchState
-from reviewapp_agents.search import SEARCH, search_tool
+from reviewapp_agents.research.state import CHECKER, SPECIALIST, ResearchState
+from reviewapp_agents.search import SEARCH, CollectionState, search_tool
 
 # About 120 turns of the coordinator, and 30 of a subagent. A model that goes round in circles fails there.
 MAX_STEPS = 600

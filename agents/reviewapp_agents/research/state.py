@@ -3,10 +3,11 @@
 import datetime
 from typing import Annotated, Any, NotRequired
 
-from deepagents.graph import DeepAgentState
 from langchain.agents.middleware.types import OmitFromInput, PrivateStateAttr
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
+
+from reviewapp_agents.search import CollectionState
 
 SPECIALIST = "research-specialist"
 CHECKER = "fact-checker"
@@ -57,12 +58,6 @@ def _extend(old: list[Any], new: list[Any]) -> list[Any]:
 def _latest(old: Any, new: Any) -> Any:
     """Unlike a plain key, this takes writes from several parallel tasks."""
     return new
-
-
-class CollectionState(DeepAgentState):
-    collection: NotRequired[
-        Annotated[str, Field(title="Collection", description="The documents to search. Leave empty for your own.")]
-    ]
 
 
 class ResearchState(CollectionState):

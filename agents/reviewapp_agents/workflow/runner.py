@@ -1,0 +1,132 @@
+"""Run a plan's steps, each as soon as those it depends on are done.
+
+Nodes that are started with `Send` all join before the next may start, so a slow one would hold up the rest. Here
+each step is a LangGraph task within one node. Its result is saved as it finishes, and survives a pause or a crash.
+"""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping
+from concurrent.futures import CancelledError, Future, wait
+from contextvars import Context, copy_context
+from functools import partial
+from typing import Any
+
+from langchain_core.messages import HumanMessage
+from langchain_core.runnables import Runnable
+from langgraph.config import get_stream_writer
+from langgraph.errors import GraphBubbleUp, GraphInterrupt
+from langgraph.func import task
+
+from reviewapp_agents.briefing import section
+from reviewapp_agents.workflow.plan import Result, Step, checked, stamp, versions
+from reviewapp_agents.workflow.state import WorkflowState
+
+Worker = Callable[[Step], Runnable[Any, Any]]
+
+
+class _Blocked(GraphInterrupt):
+    """A dependency has paused or failed. This asks nothing, and leaves the step to be tried on resume."""
+
+
+class Runner:
+    """One pass over the plan. Make it inside the node."""
+
+    def __init__(self, state: WorkflowState, worker: Worker) -> None:
+        self._state = state
+        self._worker = worker
+        self._plan = checked(state["plan"])
+        self._versions = versions(self._plan, state.get("redo", []))
+        self._earlier = state.get("results", {})
+        self._outcomes: dict[str, Future[Result | BaseException]] = {step["id"]: Future() for step in self._plan}
+        self._emit = get_stream_writer()
+
+    def run(self) -> dict[str, Result]:
+        self._start(self._run_step)
+        wait(self._outcomes.values())
+        return self._results()
+
+    async def arun(self) -> dict[str, Result]:
+        self._start(self._arun_step)
+        await self._await(list(self._outcomes))
+        return self._results()
+
+    def _start(self, run_step: Callable[[Step], Any]) -> None:
+        self._emit({"type": "plan", "steps": self._plan})
+        # LangGraph finds a task's saved result by its name and its place in the order of calls. So every step is
+        # called, in the plan's order, and the name changes when the saved result would be stale.
+        for step in self._plan:
+            name = f"{step['id']}-{self._versions[step['id']]}"
+            future = task(name=name)(partial(run_step, step))()
+            future.add_done_callback(partial(Context.run, copy_context(), self._settle, step["id"]))
+
+    def _run_step(self, step: Step) -> Result:
+        given = self._given(step)
+        if kept := self._kept(step, given):
+            return kept
+        return self._result(step, given, self._worker(step).invoke(self._begin(step, given)))
+
+    async def _arun_step(self, step: Step) -> Result:
+        await self._await(step["depends_on"])
+        given = self._given(step)
+        if kept := self._kept(step, given):
+            return kept
+        return self._result(step, given, await self._worker(step).ainvoke(self._begin(step, given)))
+
+    async def _await(self, names: list[str]) -> None:
+        for name in names:  # shielded, because others wait on the same future
+            await asyncio.shield(asyncio.wrap_future(self._outcomes[name]))
+
+    def _given(self, step: Step) -> dict[str, str]:
+        given = {}
+        for name in step["depends_on"]:
+            outcome = self._outcomes[name].result()
+            if isinstance(outcome, BaseException):
+                raise _Blocked
+            given[name] = outcome["text"]
+        return given
+
+    def _kept(self, step: Step, given: Mapping[str, str]) -> Result | None:
+        earlier = self._earlier.get(step["id"])
+        return earlier if earlier and earlier["stamp"] == stamp(self._versions[step["id"]], given) else None
+
+    def _begin(self, step: Step, given: Mapping[str, str]) -> dict[str, Any]:
+        self._emit({"type": "step_started", "id": step["id"]})
+        text = step["assignment"]
+        if given:
+            assignments = {other["id"]: other["assignment"] for other in self._plan}
+            listed = [{"id": name, "assignment": assignments[name], "result": given[name]} for name in given]
+            text += "\n\n" + section("results", json.dumps(listed, ensure_ascii=False, indent=1))
+        return {"messages": [HumanMessage(text)], "collection": self._state.get("collection", "")}
+
+    def _result(self, step: Step, given: Mapping[str, str], output: Mapping[str, Any]) -> Result:
+        said = (message.text for message in reversed(output["messages"]) if message.type == "ai")
+        return Result(text=str(next(filter(None, said), "")), stamp=stamp(self._versions[step["id"]], given))
+
+    def _settle(self, name: str, future: Any) -> None:
+        outcome = CancelledError() if future.cancelled() else future.exception() or future.result()
+        try:
+            if details := self._describe(name, outcome):
+                self._emit({"type": "step_settled", "id": name, **details})
+        finally:
+            self._outcomes[name].set_result(outcome)
+
+    def _describe(self, name: str, outcome: Result | BaseException) -> dict[str, str] | None:
+        if not isinstance(outcome, BaseException):
+            return {"status": "kept" if outcome == self._earlier.get(name) else "done", "result": outcome["text"]}
+        if isinstance(outcome, GraphInterrupt) and outcome.args[0]:
+            return {"status": "waiting"}
+        if isinstance(outcome, GraphBubbleUp | CancelledError):
+            return None
+        return {"status": "failed", "error": f"{type(outcome).__name__}: {outcome}"}
+
+    def _results(self) -> dict[str, Result]:
+        """Return every result, or raise the first error, or pause with every worker's questions."""
+        outcomes = {name: future.result() for name, future in self._outcomes.items()}
+        stops = [outcome for outcome in outcomes.values() if isinstance(outcome, BaseException)]
+        for stop in stops:
+            if not isinstance(stop, GraphInterrupt):
+                raise stop
+        if stops:
+            raise GraphInterrupt([question for stop in stops for question in stop.args[0]])
+        return {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, BaseException)}

@@ -1,0 +1,27 @@
+"""What a workflow keeps. Its messages hold the objective and the answer, and none of the workers' talk."""
+
+from typing import Annotated, NotRequired
+
+from langchain_core.messages import AnyMessage
+from langgraph.graph.message import add_messages
+from pydantic import AfterValidator, Field
+from typing_extensions import TypedDict
+
+from reviewapp_agents.search import CollectionName
+from reviewapp_agents.workflow.plan import Result, Step, checked
+
+
+def _runnable(plan: list[Step]) -> list[Step]:
+    return checked(plan)
+
+
+class WorkflowInput(TypedDict):
+    messages: Annotated[list[AnyMessage], add_messages]
+    review_plan: NotRequired[Annotated[bool, Field(title="Review the plan", description="Pause before any step runs.")]]
+    collection: NotRequired[CollectionName]
+
+
+class WorkflowState(WorkflowInput):
+    plan: NotRequired[Annotated[list[Step], AfterValidator(_runnable), Field(title="Plan")]]
+    results: NotRequired[dict[str, Result]]
+    redo: NotRequired[Annotated[list[str], Field(description="Add a step's id to run it, and what needs it, again.")]]
