@@ -1,10 +1,12 @@
+from functools import cached_property
+
 import pgtrigger
 from django.conf import settings
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 
-from reviewapp.audit.verbs import phrase
+from reviewapp.audit.verbs import DECIDED, phrase
 
 
 def _append_only() -> list[pgtrigger.Trigger]:
@@ -60,7 +62,12 @@ class Event(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.actor} {phrase(self.verb)} {self.subject}".strip()
+        return f"{self.actor} {phrase(self.verb, self.action)} {self.subject}".strip()
+
+    @cached_property
+    def action(self) -> str:
+        """What was decided, if this is a decision."""
+        return str(self.after.get("action", "")) if self.verb == DECIDED and isinstance(self.after, dict) else ""
 
 
 class Unsealed(models.Model):

@@ -1,14 +1,18 @@
 """The registry of audit verbs. Each reads as the middle of a sentence: actor, phrase, subject."""
 
+DECIDED = "review.decided"
 REFUSED = "attempt.refused"
 EXPORTED = "audit.exported"
 
 PHRASES: dict[str, str] = {REFUSED: "was refused on", EXPORTED: "exported the audit log"}
+
+_ACTIONS = {"approve": "approved", "reject": "rejected", "answer": "answered", "fork": "chose a fork for"}
 
 
 def register(phrases: dict[str, str]) -> None:
     PHRASES.update(phrases)
 
 
-def phrase(verb: str) -> str:
-    return PHRASES.get(verb, verb)
+def phrase(verb: str, action: str = "") -> str:
+    """A decision reads as its action: "approved", and not just "decided"."""
+    return _ACTIONS.get(action) or PHRASES.get(verb, verb)
