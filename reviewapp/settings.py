@@ -1,9 +1,11 @@
 """Django settings, all from the environment. docs/reference.md lists the variables."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from reviewapp.launcher.home import data_folder, secret_key
 
@@ -15,12 +17,20 @@ PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 REVIEWAPP_HOME = data_folder()
+# Where people reach the app: links in messages start with it, and https turns on secure cookies.
+REVIEWAPP_URL = env.str("REVIEWAPP_URL", default="http://127.0.0.1:8000").rstrip("/")
+PUBLIC = urlsplit(REVIEWAPP_URL)
+if PUBLIC.scheme not in ("http", "https") or not PUBLIC.hostname or PUBLIC.path:
+    raise ImproperlyConfigured(f"REVIEWAPP_URL must be like https://review.example.com, not {REVIEWAPP_URL!r}.")
 REVIEWAPP_CONFIG = env.str("REVIEWAPP_CONFIG", default="")
 REVIEWAPP_BUNDLED = "reviewapp.bundled.GRAPHS"
 REVIEWAPP_CONCURRENCY = env.int("REVIEWAPP_CONCURRENCY", default=8)
 REVIEWAPP_HEARTBEAT = env.float("REVIEWAPP_HEARTBEAT", default=10)
 REVIEWAPP_STALLED_AFTER = env.float("REVIEWAPP_STALLED_AFTER", default=30)
 REVIEWAPP_PROGRESS_TIMEOUT = env.float("REVIEWAPP_PROGRESS_TIMEOUT", default=900)
+REVIEWAPP_RETENTION_DAYS = env.float("REVIEWAPP_RETENTION_DAYS", default=30)  # 0 turns daily pruning off
+REVIEWAPP_IMPORT_LIMIT_MB = env.int("REVIEWAPP_IMPORT_LIMIT_MB", default=256)
+REVIEWAPP_AUDIT_KEYS = env.list("REVIEWAPP_AUDIT_KEYS", default=[])  # the first signs; by default, SECRET_KEY
 REVIEWAPP_SECRET_KEYS = env.list(
     "REVIEWAPP_SECRET_KEYS",
     default=["*password*", "*secret*", "*api_key*", "*api-key*", "*apikey*", "token", "*[_-]token", "authorization"],
@@ -28,7 +38,9 @@ REVIEWAPP_SECRET_KEYS = env.list(
 
 DEBUG = False
 SECRET_KEY = env.str("REVIEWAPP_SECRET_KEY", default="") or secret_key()
-ALLOWED_HOSTS = env.list("REVIEWAPP_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", PUBLIC.hostname, *env.list("REVIEWAPP_HOSTS", default=[])]
+CSRF_TRUSTED_ORIGINS = [REVIEWAPP_URL] if PUBLIC.scheme == "https" else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC.scheme == "https"
 ROOT_URLCONF = "reviewapp.urls"
 ASGI_APPLICATION = "reviewapp.asgi.application"
 TIME_ZONE = env.str("REVIEWAPP_TIME_ZONE", default="UTC")
@@ -58,12 +70,15 @@ INSTALLED_APPS = [
     "reviewapp.audit",
     "reviewapp.knowledge",
     "reviewapp.runs",
+    "reviewapp.transfer",
+    "reviewapp.pruning",
     "reviewapp.worker",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
+    "reviewapp.operations.requests.observe",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -72,6 +87,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "reviewapp.operations.requests.DatabaseOutageMiddleware",
 ]
 
 TEMPLATES = [
@@ -90,10 +106,13 @@ TEMPLATES = [
 ]
 
 DATABASES = {"default": env.db_url("DATABASE_URL", default="postgres:///reviewapp")}
-DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+DATABASES["default"]["ENGINE"] = "reviewapp.operations.postgresql"
 DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
     "min_size": 1,
     "max_size": env.int("REVIEWAPP_POOL_SIZE", default=20),
+    "timeout": env.float("REVIEWAPP_POOL_TIMEOUT", default=10),
+    # Start afresh that often in an outage. The pool's own delay between attempts doubles without limit.
+    "reconnect_timeout": 2,
 }
 
 CHANNEL_LAYERS = {"default": {"BACKEND": "reviewapp.web.live.layer.Layer"}}
@@ -122,13 +141,25 @@ CONTENT_SECURITY_POLICY = {
 }
 
 vars().update(env.email_url("EMAIL_URL", default="consolemail://"))
+EMAIL_TIMEOUT = 15
 DEFAULT_FROM_EMAIL = env.str("REVIEWAPP_FROM_EMAIL", default="reviewapp@localhost")
 
+LOG_FORMAT = env.str("REVIEWAPP_LOG_FORMAT", default="text")
+if LOG_FORMAT not in ("text", "json"):
+    raise ImproperlyConfigured(f"REVIEWAPP_LOG_FORMAT must be text or json, not {LOG_FORMAT!r}.")
+LOG_LEVEL = env.str("REVIEWAPP_LOG_LEVEL", default="INFO" if LOG_FORMAT == "json" else "WARNING").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": env.str("REVIEWAPP_LOG_LEVEL", default="WARNING")},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"},
+        "json": {"()": "reviewapp.logs.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
+    "root": {"handlers": ["stderr"], "level": LOG_LEVEL},
+    "loggers": {
+        # Below these levels they repeat our own lines, or print addresses and arguments that may hold secrets.
+        **{name: {"level": "WARNING"} for name in ("apprise", "httpx", "httpx2", "procrastinate", "uvicorn")},
+        **{name: {"level": "ERROR"} for name in ("django.request", "psycopg.pool")},
+    },
 }

@@ -1,5 +1,6 @@
 """The entry point of `reviewapp` and `manage.py`."""
 
+import logging
 import os
 import signal
 import sys
@@ -16,6 +17,7 @@ from reviewapp.launcher.database import django_on_database
 from reviewapp.launcher.errors import LaunchError
 
 LAUNCHERS = {"up": up, "web": web}
+SERVICES = {"web", "worker"}
 WITHOUT_DATABASE = {"check", "collectstatic", "diffsettings", "findstatic", "help"}
 # These inspect or change the schema, so they must find it as it is.
 WITHOUT_MIGRATING = {"dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
@@ -66,6 +68,9 @@ def _dispatch(arguments: list[str]) -> None:
     command, *rest = arguments or ["help"]
     if command == "help" and rest and rest[0] in LAUNCHERS:
         command, rest = rest[0], ["--help"]
+    if command in SERVICES:
+        os.environ.setdefault("REVIEWAPP_LOG_FORMAT", "json")
+        logging.captureWarnings(True)
     if command in LAUNCHERS:
         LAUNCHERS[command].main(rest)
     elif command in {"version", "--version"}:

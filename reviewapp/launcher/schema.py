@@ -4,6 +4,7 @@ import sys
 import time
 
 import psycopg
+from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
@@ -43,7 +44,8 @@ def _migrate(*, upgrade: bool) -> None:
         if executor.loader.applied_migrations and not upgrade:
             raise LaunchError("The database is from an older release. Back it up, then run `reviewapp migrate`.")
         # Not on standard output, which belongs to the command: `token` prints only a token.
-        print("Preparing the database...", file=sys.stderr)
+        if settings.LOG_FORMAT == "text":
+            print("Preparing the database...", file=sys.stderr)
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
     finally:
         with connection.cursor() as cursor:

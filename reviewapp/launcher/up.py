@@ -7,6 +7,9 @@ import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
+from django.conf import settings
+from django.db import connection
+
 from reviewapp.launcher import embedded, options, web
 from reviewapp.launcher.database import django_on_database
 from reviewapp.launcher.errors import LaunchError
@@ -26,11 +29,13 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--workers", type=options.whole_number(0, 64), default=1, help="default: %(default)s")
     chosen = parser.parse_args(arguments)
     web.listen(HOST, chosen.port).close()
+    os.environ.setdefault("REVIEWAPP_URL", f"http://{HOST}:{chosen.port}")
+    os.environ.setdefault("REVIEWAPP_LOG_FORMAT", "text")
     with django_on_database(upgrade=True) as postgres:
         env = WORKER_DEFAULTS | dict(os.environ)
         children = [Child("web process", ["web", "--port", str(chosen.port)], env)]
         children += [Child("worker", ["worker"], env) for _ in range(chosen.workers)]
-        greeting = _greeting(chosen.port, postgres)
+        greeting = _greeting(postgres)
         requests = StopRequests()
         try:
             while not requests.made and not _is_serving(chosen.port, bool(chosen.workers)):
@@ -71,12 +76,10 @@ def _is_serving(port: int, with_worker: bool) -> bool:
     return False
 
 
-def _greeting(port: int, postgres: Postgres | None) -> str:
-    from django.db import connection
+def _greeting(postgres: Postgres | None) -> str:
+    from reviewapp.accounts.links import first_admin_link  # it imports models, so Django must be set up
 
-    from reviewapp.accounts.links import first_admin_link
-
-    address = f"http://{HOST}:{port}"
+    address = settings.REVIEWAPP_URL
     lines = [f"Reviewapp is running at {address}/"]
     with closing(connection):
         if link := first_admin_link():

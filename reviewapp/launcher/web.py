@@ -2,8 +2,14 @@
 
 import errno
 import logging
+import os
+import signal
 import socket
+import sys
 from collections.abc import Sequence
+
+import uvicorn
+from django.db import connection
 
 from reviewapp.launcher import options
 from reviewapp.launcher.database import django_on_database
@@ -11,16 +17,19 @@ from reviewapp.launcher.errors import LaunchError
 
 SUMMARY = "Serve the pages, the API and the websockets"
 GRACE = 5
+IDLE_TRANSACTION_LIMIT = 60
 
 
 def main(arguments: Sequence[str]) -> None:
-    import uvicorn
-
     parser = options.parser("web", SUMMARY)
     parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     chosen = parser.parse_args(arguments)
     listen(chosen.host, chosen.port).close()
+    os.environ.setdefault("REVIEWAPP_URL", f"http://127.0.0.1:{chosen.port}")
     with django_on_database():
+        connection.limit_idle_transactions(IDLE_TRANSACTION_LIMIT)  # type: ignore[attr-defined]
+        # uvicorn raises the signal again once it has finished its requests. That is a clean exit.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         logging.getLogger("django.request").addFilter(_is_not_a_health_report)
         uvicorn.run(
             "reviewapp.asgi:application",

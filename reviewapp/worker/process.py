@@ -5,72 +5,143 @@ import logging
 import os
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
+import psycopg
 from django.conf import settings
 from django.db import connection
-from procrastinate import PsycopgConnector
+from procrastinate import JobContext, PsycopgConnector
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.utils import connector_params
+from procrastinate.exceptions import ConnectorException
+from procrastinate.worker import Worker
 
+from reviewapp import logs
 from reviewapp.engine import execute, graphs
 from reviewapp.worker import recovery
 
 logger = logging.getLogger(__name__)
 
+# Procrastinate misses a job that is announced while it is looking for one. This bounds the delay.
+_POLL_SECONDS = 0.5
 
-def serve(concurrency: int) -> bool:
-    """Work until a signal. Return False if it was something else, such as a database restart, that stopped it."""
+
+def serve(concurrency: int) -> None:
+    """Work until a signal, through any restart of the database."""
     name = f"reviewapp {socket.gethostname()[:30]} {os.getpid()} {uuid4().hex[:6]}"
-    _name_connections(name, concurrency)
+    _configure_connections(name, concurrency)
     for graph, error in graphs.preload().items():
         logger.error("The graph %s failed to load: %s", graph, error)
-    connector = PsycopgConnector(kwargs=connector_params(), min_size=1, max_size=3)
-    with app.replace_connector(connector):
-        return asyncio.run(_work(name, concurrency))
+    app.perform_import_paths()
+    asyncio.run(_Service(name, concurrency).run())
 
 
-def _name_connections(name: str, concurrency: int) -> None:
-    """Let recovery find this worker's connections, and Postgres end a transaction that it was paused in."""
-    connection.close()
-    connection.close_pool()  # type: ignore[attr-defined]
+def _configure_connections(name: str, concurrency: int) -> None:
+    connection.limit_idle_transactions(2 * max(settings.REVIEWAPP_STALLED_AFTER, 10))  # type: ignore[attr-defined]
     options: dict[str, Any] = connection.settings_dict["OPTIONS"]
-    timeout = int(max(settings.REVIEWAPP_STALLED_AFTER, 10) * 2000)
-    options["application_name"] = name
-    options["options"] = f"{options.get('options', '')} -c idle_in_transaction_session_timeout={timeout}".strip()
+    options["application_name"] = name  # by which recovery finds this worker's connections
     # Each job holds one connection, and its tools may borrow more.
     options["pool"] = {**options["pool"], "max_size": max(options["pool"]["max_size"], concurrency + 4)}
 
 
-async def _work(name: str, concurrency: int) -> bool:
-    loop = asyncio.get_running_loop()
-    loop.set_default_executor(ThreadPoolExecutor(concurrency + 4, "job"))
-    signalled = asyncio.Event()
-    async with app.open_async():
-        worker = asyncio.create_task(
-            app.run_worker_async(
-                name=name,
-                concurrency=concurrency,
-                delete_jobs="always",
-                install_signal_handlers=False,
-                update_heartbeat_interval=settings.REVIEWAPP_HEARTBEAT,
-                stalled_worker_timeout=max(settings.REVIEWAPP_STALLED_AFTER, 300),
-            )
-        )
+async def _autocommit(connection: psycopg.AsyncConnection[Any]) -> None:
+    """Leave no transaction open between statements, so that a worker that is paused holds no lock on a job."""
+    await connection.set_autocommit(True)
 
-        def stop() -> None:
-            if not signalled.is_set():
-                signalled.set()
-                execute.drain()  # runs stop after their current step, and go back to the queue
-                worker.cancel()
 
+class _Worker(Worker):
+    async def _process_job(self, context: JobContext) -> None:
+        with logs.about(job_id=context.job.id):
+            try:
+                await super()._process_job(context)
+            except ConnectorException:
+                # Its end went unrecorded, so it would pass for ours as long as this registration lives.
+                logger.warning("Could not record the end of a job.")
+                self.stop()
+
+    async def _shutdown(self, side_tasks: list[asyncio.Task[Any]]) -> None:
+        # Procrastinate stops its heartbeats before it waits for the jobs, which others would then take over.
+        heartbeats = asyncio.create_task(self._beat_while_possible())
+        try:
+            await super()._shutdown(side_tasks)
+        finally:
+            heartbeats.cancel()
+
+    async def _beat_while_possible(self) -> None:
+        while self.worker_id is not None:
+            with suppress(ConnectorException):
+                await self.app.job_manager.update_heartbeat(self.worker_id)
+            await asyncio.sleep(self.update_heartbeat_interval)
+
+
+class _Service:
+    """Runs one Procrastinate worker after another, since each stops when it loses the database."""
+
+    def __init__(self, name: str, concurrency: int) -> None:
+        self._name, self._concurrency = name, concurrency
+        self._worker: _Worker | None = None
+        self._signalled_at: float | None = None
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_default_executor(ThreadPoolExecutor(self._concurrency + 4, "job"))
         for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, stop)
-        watcher = asyncio.create_task(recovery.watch(app))
-        with suppress(asyncio.CancelledError):
-            await worker
-        watcher.cancel()
-    return signalled.is_set()
+            loop.add_signal_handler(number, self._stop)
+        while await self._database_is_up():
+            try:
+                await self._work()
+            except (ConnectorException, psycopg.OperationalError) as error:
+                logger.warning("Lost the database: %s", error.__cause__ or error)
+            if self._signalled_at is None:
+                await asyncio.sleep(_POLL_SECONDS)
+        logger.info("The worker has stopped.")
+
+    def _stop(self) -> None:
+        if self._signalled_at is None:
+            self._signalled_at = time.monotonic()
+            logger.info("Stopping: runs finish their current step, and go back to the queue.")
+            execute.drain()
+            if self._worker:
+                self._worker.stop()
+        elif time.monotonic() - self._signalled_at > 1:  # sooner, it is one signal that a parent passed on
+            os._exit(1)
+
+    async def _database_is_up(self) -> bool:
+        """Wait for it. False means that a signal came first."""
+        while self._signalled_at is None:
+            with suppress(psycopg.OperationalError):
+                await (await psycopg.AsyncConnection.connect(**{"connect_timeout": 5, **connector_params()})).close()
+                return self._signalled_at is None
+            await asyncio.sleep(_POLL_SECONDS)
+        return False
+
+    async def _work(self) -> None:
+        connector = PsycopgConnector(
+            kwargs=connector_params(), configure=_autocommit, min_size=1, max_size=3, timeout=5
+        )
+        with app.replace_connector(connector):
+            async with app.open_async():
+                if self._worker and self._worker.worker_id:  # it could not sign off, and its jobs are over
+                    await app.job_manager.unregister_worker(self._worker.worker_id)
+                self._worker = _Worker(
+                    app,
+                    name=self._name,
+                    concurrency=self._concurrency,
+                    delete_jobs="always",
+                    install_signal_handlers=False,
+                    fetch_job_polling_interval=_POLL_SECONDS,
+                    update_heartbeat_interval=settings.REVIEWAPP_HEARTBEAT,
+                    stalled_worker_timeout=max(settings.REVIEWAPP_STALLED_AFTER, 300),
+                )
+                if self._signalled_at is not None:
+                    return
+                logger.info("The worker is ready for %s jobs at once.", self._concurrency)
+                watcher = asyncio.create_task(recovery.watch(app))
+                try:
+                    await self._worker.run()
+                finally:
+                    watcher.cancel()

@@ -7,7 +7,7 @@ import asyncio
 import logging
 
 from django.conf import settings
-from django.db import connection
+from django.db import InterfaceError, OperationalError, connection
 from procrastinate import App, exceptions, jobs, utils
 
 from reviewapp.runs.progress.recover import recover_orphans
@@ -20,10 +20,12 @@ _MAX_ATTEMPTS = 5
 
 async def watch(app: App) -> None:
     while True:
-        await asyncio.sleep(settings.REVIEWAPP_HEARTBEAT)
+        await asyncio.sleep(min(settings.REVIEWAPP_HEARTBEAT, 2))
         try:
             await asyncio.to_thread(_recover_branches)
             await _release_jobs(app)
+        except (OperationalError, InterfaceError, exceptions.ConnectorException) as error:
+            logger.warning("Could not look for abandoned work: %s", error.__cause__ or error)
         except Exception:
             logger.exception("Could not look for abandoned work.")
 

@@ -49,7 +49,9 @@ class Stack:
             self._cleanups = self._cleanups.pop_all()
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, kind, error, traceback):
+        if error:
+            error.add_note(self.logs()[-6000:])
         self._cleanups.close()
 
     @property
@@ -157,6 +159,7 @@ class Stack:
             "DJANGO_SETTINGS_MODULE": "reviewapp.settings",
             "DATABASE_URL": self.postgres.url(),
             "REVIEWAPP_HOME": self.home,
+            "REVIEWAPP_LOG_FORMAT": "text",
             "REVIEWAPP_HEARTBEAT": 1,
             "REVIEWAPP_STALLED_AFTER": 6,
             "EFFECTS_FILE": self.home / "effects.txt",

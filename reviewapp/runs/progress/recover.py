@@ -1,5 +1,7 @@
 """Hand the branches of workers that have died, or are paused, to other workers."""
 
+import logging
+
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from procrastinate.contrib.django.models import ProcrastinateJob
@@ -11,6 +13,8 @@ from reviewapp.runs.progress.settle import fail
 from reviewapp.runs.scheduling import enqueue
 from reviewapp.runs.selectors.workers import live_workers
 from reviewapp.runs.threads import thread_of
+
+logger = logging.getLogger(__name__)
 
 MAX_TAKEOVERS = 8
 
@@ -47,6 +51,8 @@ def recover_orphans() -> int:
 
 
 def _hand_over(branch: Branch) -> None:
+    ids = {"run_id": branch.run_id, "branch_id": branch.pk}
+    logger.warning("Recovering branch %s, which lost its worker.", branch.pk, extra={"fields": ids})
     branch.epoch += 1
     branch.takeovers += branch.status == Branch.Status.RUNNING
     if branch.takeovers > MAX_TAKEOVERS:

@@ -1,12 +1,13 @@
-import logging
 import os
-import sys
+import threading
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
-from reviewapp.worker.process import serve
+from reviewapp.launcher.options import whole_number
+
+_SECONDS_TO_EXIT = 2
 
 
 class Command(BaseCommand):
@@ -14,14 +15,19 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--concurrency", type=int, default=settings.REVIEWAPP_CONCURRENCY, help="Jobs at once.")
+        default = settings.REVIEWAPP_CONCURRENCY
+        parser.add_argument("--concurrency", type=whole_number(1, 500), default=default, help="Jobs at once.")
+        parser.add_argument("--config", metavar="FILE", help="A langgraph.json with your own graphs.")
 
     def handle(self, *, concurrency: int, **options: Any) -> None:
+        from reviewapp.worker.process import serve  # LangGraph takes seconds to import, and `help` does not need it
+
+        code = 1
         try:
-            was_asked_to_stop = serve(max(concurrency, 1))
-        except Exception:
-            logging.getLogger(__name__).exception("The worker stopped.")
-            was_asked_to_stop = False
-        sys.stdout.flush()
-        # A normal exit would wait for the threads of nodes that were abandoned because they never return.
-        os._exit(0 if was_asked_to_stop else 1)
+            serve(concurrency)
+            code = 0
+        finally:
+            # Python would wait for the threads of nodes that were abandoned because they never return.
+            deadline = threading.Timer(_SECONDS_TO_EXIT, os._exit, [code])
+            deadline.daemon = True
+            deadline.start()

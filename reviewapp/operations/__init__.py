@@ -1,0 +1,1 @@
+"""What an operator sees and relies on: request logs, metrics, and connections that survive a restart."""
