@@ -16,6 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from reviewapp.accounts.access import Ability, require
 from reviewapp.errors import Invalid, NotFound, Refused
 from reviewapp.jsonvalues import digest
+from reviewapp.runs.refusals import log_refusal
 from reviewapp.web.forms.reading import FormError, Problem
 
 View = Callable[..., HttpResponseBase]
@@ -49,8 +50,10 @@ def page(ability: Ability = Ability.VIEW, methods: tuple[str, ...] = GET) -> Cal
                     raise Invalid("The form holds a NUL character, which cannot be stored.")
                 response = view(request, **arguments)
             except FormError as error:
+                log_refusal(request, Invalid(str(error)))
                 response = refusal(request, Invalid.status, *error.problems)
             except Refused as error:
+                log_refusal(request, error)
                 response = refusal(request, error.status, Problem(str(error)))
             add_never_cache_headers(response)
             return response

@@ -70,6 +70,7 @@ urlpatterns = [
     path("accounts/logout/", LogoutView.as_view(), name="logout"),
     path("accounts/link/<str:token>/", accounts.sign_in_by_link, name="sign-in-link"),
     path("accounts/password/", accounts.password, name="password"),
+    path("", include("reviewapp.web.oversight_urls")),
     path("healthz", health.healthz, name="healthz"),
     path("workers/", health.workers, name="workers"),
 ]

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.stack import PASSWORD, Stack
 
 GRAPHS = Path(__file__).parents[1] / "graphs" / "langgraph.json"
-PATIENCE_MS = 60_000
+PATIENCE_MS = int(os.environ.get("REVIEWAPP_TEST_PATIENCE_MS", 60_000))
 
 
 @pytest.fixture(scope="package")

@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from reviewapp.accounts.access import Ability
 from reviewapp.errors import Conflict, Invalid
+from reviewapp.jsonvalues import ensure_storable
 from reviewapp.runs.actions.fork import ForkRequest, fork, fork_instead
 from reviewapp.runs.idempotency import once
 from reviewapp.runs.models import Branch, Review
@@ -16,8 +17,9 @@ from reviewapp.runs.selectors.forks import ForkPoint, effects_performed, fork_po
 from reviewapp.runs.selectors.visible import get_branch, get_review
 from reviewapp.web.display.nodes import node_names
 from reviewapp.web.forms.fork import read_forks
+from reviewapp.web.forms.reading import FormError, Problem
 from reviewapp.web.forms.state import StateForm
-from reviewapp.web.pages import FORM, POST, Request, go_to, page, submit_key, uuid_of
+from reviewapp.web.pages import FORM, POST, Request, go_to, page, refusal, submit_key, uuid_of
 from reviewapp.web.selectors.history import listed
 from reviewapp.web.selectors.timeline import fork_choices
 
@@ -67,8 +69,12 @@ def part(request: Request, branch_id: UUID) -> HttpResponse:
 def patch_diff(request: Request, branch_id: UUID) -> HttpResponse:
     editor = fork_point(get_branch(request.user, branch_id), request.POST.get("step", "")).editor
     form = StateForm.of(editor)
-    patch = form.patch(request.POST)
-    editor.check(patch)
+    try:
+        patch = form.patch(request.POST)
+        ensure_storable(patch)
+        editor.check(patch)
+    except (FormError, Invalid) as error:  # a half-typed value is not a refused attempt, so it stays out of the log
+        return refusal(request, Invalid.status, Problem(str(error)))
     return render(request, "fork/diff.html", {"patch": patch, "before": form.before(patch)})
 
 

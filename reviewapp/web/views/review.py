@@ -12,6 +12,7 @@ from reviewapp.errors import Conflict, NotFound
 from reviewapp.runs.actions.decide import decide
 from reviewapp.runs.idempotency import once
 from reviewapp.runs.models import Review
+from reviewapp.runs.refusals import log_refusal
 from reviewapp.runs.selectors.visible import get_review
 from reviewapp.web.display.kinds import LOOKS
 from reviewapp.web.display.review import details_of, proposal, shown_question
@@ -64,6 +65,7 @@ def decision(request: Request, review_id: UUID) -> HttpResponse:
     except Conflict as error:
         if not is_fragment(request):
             raise
+        log_refusal(request, error)
         context = {"review": get_review(request.user, review_id), "error": error, "filter": chosen}
         return render(request, "review/conflict.html", context, status=error.status)
     following = neighbours(request.user, review, chosen)[1]

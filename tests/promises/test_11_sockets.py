@@ -1,0 +1,117 @@
+"""Sockets check origin and permission, and stop at sign-out.
+
+That a page equals a reload after a reconnect needs a browser, and is in tests/browser/test_live.py.
+"""
+
+import json
+from contextlib import asynccontextmanager
+from uuid import uuid4
+
+import pytest
+from asgiref.sync import async_to_sync, sync_to_async
+from asgiref.testing import ApplicationCommunicator
+from django.contrib.auth.models import User
+from django.db import connection
+
+from reviewapp.web.live.routing import sockets
+from tests.support.driver import Driver
+from tests.web.pages import client_of
+
+HOST = "localhost:8000"
+
+
+class Socket(ApplicationCommunicator):
+    async def next(self):
+        message = await self.receive_output(timeout=60)
+        return json.loads(message["text"])["topic"] if "text" in message else (message["type"], message.get("code"))
+
+
+@asynccontextmanager
+async def socket_of(client, query="", origin=f"http://{HOST}"):
+    headers = {"host": HOST, "origin": origin, "cookie": client and f"sessionid={client.cookies['sessionid'].value}"}
+    encoded = [(name.encode(), value.encode()) for name, value in headers.items() if value]
+    socket = Socket(
+        sockets, {"type": "websocket", "path": "/ws/live/", "query_string": query.encode(), "headers": encoded}
+    )
+    await socket.send_input({"type": "websocket.connect"})
+    socket.is_accepted = (await socket.next())[0] == "websocket.accept"
+    yield socket
+    await socket.send_input({"type": "websocket.disconnect", "code": 1000})
+    await socket.wait(timeout=60)
+
+
+@async_to_sync
+async def is_accepted(client, **options):
+    async with socket_of(client, **options) as socket:
+        return socket.is_accepted
+
+
+def test_sockets_check_origin(app):
+    client = client_of(app.user)
+    assert is_accepted(client)
+    others = ["", "null", "http://elsewhere.invalid", "http://localhost:9000", f"http://{HOST}.invalid", "http://["]
+    assert not [origin for origin in others if is_accepted(client, origin=origin)]
+
+
+def test_sockets_check_permission(app):
+    run = app.branch(app.start("refund", amount=1))["run"]
+    viewer = client_of(Driver.for_new_user("viewer", "viewer").user)
+    assert is_accepted(viewer, query=f"run={run}")
+    assert not is_accepted(viewer, query=f"run={uuid4()}")
+    assert not is_accepted(viewer, query="run=nonsense")
+    assert not is_accepted(None)
+    assert not is_accepted(client_of(User.objects.create(username="roleless")))
+
+
+def deactivate(user, client):
+    user.is_active = False
+    user.save()
+
+
+def change_password(user, client):
+    user.set_password("another password")
+    user.save()
+
+
+@pytest.mark.parametrize(
+    "lose_access",
+    [
+        lambda user, client: client.post("/accounts/logout/"),
+        lambda user, client: user.groups.clear(),
+        deactivate,
+        change_password,
+    ],
+    ids=["sign-out", "role removed", "deactivated", "password changed"],
+)
+def test_sockets_stop_when_access_ends(app, lose_access):
+    user = Driver.for_new_user("viewer", "viewer").user
+    client, other = client_of(user), client_of(app.user)
+
+    @async_to_sync
+    async def watch():
+        async with socket_of(client) as socket, socket_of(other) as unaffected:
+            await sync_to_async(lose_access)(user, client)
+            assert await socket.next() == ("websocket.close", 4401)
+            await sync_to_async(app.start)("refund", amount=1)
+            assert await unaffected.next() == "queue"
+            assert socket.output_queue.empty()
+
+    watch()
+
+
+def test_pages_are_told_to_refetch_when_the_relay_has_lost_its_connection(app):
+    client = client_of(app.user)
+
+    def cut_the_relay():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query LIKE 'LISTEN%%'")
+
+    @async_to_sync
+    async def watch():
+        async with socket_of(client) as socket:
+            await sync_to_async(cut_the_relay)()
+            assert await socket.next() == "all"
+            await sync_to_async(app.start)("refund", amount=1)
+            assert await socket.next() == "queue"
+
+    watch()
