@@ -1,4 +1,5 @@
 import json
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -54,3 +55,22 @@ def app(transactional_db, settings, world):
     """An admin's JSON API on real Postgres, serving tests/graphs and the bundled graphs. Jobs run in this process."""
     settings.REVIEWAPP_CONFIG = str(GRAPHS)
     return Driver.for_new_user("ada", "admin")
+
+
+@pytest.fixture
+def shapes(app, settings):
+    """Like `app`, serving the graphs of tests/graphs/shapes."""
+    settings.REVIEWAPP_CONFIG = str(GRAPHS.parent / "shapes" / "langgraph.json")
+    return app
+
+
+@pytest.fixture
+def release(shapes):
+    """The event that the hanging nodes of `shapes` wait for."""
+    from reviewapp.engine.graphs import project
+
+    project()
+    event = import_module("shapes").release
+    event.clear()
+    yield event
+    event.set()

@@ -1,16 +1,17 @@
 """Read a user's langgraph.json, and the reviewapp.toml beside it."""
 
+import io
 import json
 import os
 import sys
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from django.core.exceptions import ImproperlyConfigured
 from dotenv import dotenv_values
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 
 class GraphSettings(BaseModel):
@@ -22,6 +23,13 @@ class GraphSettings(BaseModel):
     reads: list[str] = []
     state_only: list[str] = []
     inputs: dict[str, list[str]] = {}
+
+    @model_validator(mode="after")
+    def _each_has_one_role(self) -> Self:
+        names = [*set(self.effects), *set(self.reads), *set(self.state_only)]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"{twice[0]} is declared twice")
+        return self
 
 
 class _Settings(BaseModel):
@@ -71,7 +79,7 @@ def read_project(path: str) -> Project:
         settings = _Settings.model_validate(tomllib.loads(_text(current)) if current.exists() else {})
         if isinstance(config.env, str):
             current = file.parent / config.env
-            env = dotenv_values(current, encoding="utf-8-sig")
+            env = dotenv_values(stream=io.StringIO(_text(current) if current.exists() else ""))
         else:
             env = {name: value if isinstance(value, str) else json.dumps(value) for name, value in config.env.items()}
     except ValidationError as error:

@@ -83,7 +83,7 @@ class Schema:
         ensure_known(value, self._inputs, "input")
         parsed = {key: self._inputs[key].parse(item) for key, item in value.items()}
         if first:
-            if missing := [key for key in self._required if key not in value]:
+            if missing := [key for key in self._required if key not in value or (key, value[key]) == ("messages", [])]:
                 raise Invalid(f"input lacks {', '.join(missing)}.")
             _ensure_model_accepts(self._input, parsed)
         return parsed

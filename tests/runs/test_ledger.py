@@ -1,0 +1,99 @@
+from django.db import connection
+
+from tests.support.driver import at_once
+from tests.support.processes import wait_until
+
+
+def test_equal_calls_count_separately_and_none_repeats_when_its_node_resumes(shapes, world):
+    branch = shapes.start("twice", tag="t")
+    shapes.decide(branch)
+    assert world.effects == ["t emailed a"] * 3
+    fork = shapes.fork(branch, shapes.steps(branch)[0]["id"])
+    shapes.decide(fork)
+    assert [call["outcome"] for call in shapes.calls(fork)] == ["replayed"] * 3
+    assert len(world.effects) == 3
+
+
+def test_retry_policy_does_not_repeat_an_effect(shapes, world):
+    assert shapes.status(shapes.start("stumbling", tag="t")) == "done"
+    assert world.effects == ["t emailed a"]
+
+
+def test_call_whose_arguments_change_on_resume_is_held(shapes, world):
+    branch = shapes.start("timed", tag="t")
+    shapes.decide(branch)
+    assert (shapes.review(branch)["payload"]["because"], len(world.effects)) == ("changed", 1)
+    shapes.decide(branch, "reject")
+    assert (shapes.status(branch), len(world.effects)) == ("done", 1)
+
+
+def test_effect_that_failed_is_retried_only_when_asked_and_replays_as_the_same_failure(shapes, world):
+    world.set_orders({"mail": "down"})
+    branch = shapes.start("flaky", tag="t")
+    failure = shapes.review(branch)
+    world.set_orders({})
+    replay = shapes.fork(branch, **failure["suggested_fork"], effects="skip", reads="recorded")
+    assert shapes.review(replay)["payload"] == failure["payload"]
+    shapes.decide(replay)
+    assert world.effects == ["left ran"]
+    shapes.decide(failure)
+    assert world.effects == ["left ran", "t sent"]
+
+
+def test_read_that_raised_replays_with_the_same_traceback(shapes, world):
+    branch = shapes.start("stocked", tag="x")
+    failure = shapes.review(branch)
+    world.set_orders({"x": 3})
+    replay = shapes.fork(branch, shapes.steps(branch)[0]["id"], effects="skip", reads="recorded")
+    assert shapes.review(replay)["payload"] == failure["payload"]
+    assert "check_stock" in failure["payload"]["traceback"]
+
+
+def test_missing_recording_runs_live_and_is_marked(shapes, world):
+    world.set_orders({"x": 3, "y": 4})
+    branch = shapes.start("stocked", tag="x")
+    fork = shapes.fork(branch, shapes.step_before(branch, "check_stock"), patch={"tag": "y"}, reads="recorded")
+    assert (shapes.values(fork)["n"], shapes.calls(fork)[0]["missed"]) == (4, True)
+
+
+def test_fork_does_not_inherit_an_answer_through_a_recorded_effect(shapes, world):
+    branch = shapes.start("interactive", tag="t")
+    shapes.decide(branch)
+    fork = shapes.fork(branch, shapes.step_before(branch, "ask_and_pay"))
+    assert shapes.review(fork)["payload"]["because"] == "repeat"
+    shapes.decide(fork)
+    assert shapes.review(fork)["payload"] == "Pay?"
+    shapes.decide(fork, "reject")
+    assert (shapes.status(fork), world.effects) == ("done", ["t paid"])
+
+
+def test_effect_that_was_cut_off_is_unknown_and_keeps_its_idempotency_key(shapes, world, settings, release):
+    settings.REVIEWAPP_PROGRESS_TIMEOUT = 1
+    branch = shapes.start("slow", tag="t")
+    settings.REVIEWAPP_PROGRESS_TIMEOUT = 60
+    shapes.decide(branch)
+    fork = shapes.fork(branch, shapes.steps(branch)[0]["id"], effects="live")
+    assert [shapes.review(each)["payload"]["because"] for each in (branch, fork)] == ["unknown", "unknown"]
+    release.set()
+    shapes.decide(fork, "reject")
+    assert (shapes.status(fork), len(world.effects)) == ("done", 1)
+    shapes.decide(branch)
+    first, second = world.effects
+    assert first == second != "t None"
+
+
+def test_parallel_forks_perform_a_new_effect_once(shapes, world, release):
+    release.set()
+    branch = shapes.start("slow", tag="t")
+    release.clear()
+    body = {"step": shapes.steps(branch)[0]["id"], "patch": {"tag": "u"}, "effects": "live"}
+    forks = [shapes.post(f"/branches/{branch}/fork", body).json()["id"] for _ in range(3)]
+
+    def let_go():
+        wait_until(lambda: len(world.effects) > 1 and all(len(shapes.steps(fork)) > 1 for fork in forks))
+        release.set()
+        connection.close()
+
+    at_once(shapes.work, shapes.work, shapes.work, let_go)
+    assert [shapes.status(fork) for fork in forks] == ["done"] * 3
+    assert [line[0] for line in world.effects] == ["t", "u"]
