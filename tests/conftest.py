@@ -1,4 +1,5 @@
 import json
+import shutil
 from importlib import import_module
 from pathlib import Path
 
@@ -16,6 +17,7 @@ def _quick_flush():
     from django.db.backends.postgresql.operations import DatabaseOperations
 
     def sql_flush(self, style, tables, **options):
+        shutil.rmtree(settings.REVIEWAPP_HOME / "audit", ignore_errors=True)  # the witness of the events that go
         others = ["checkpoints", "checkpoint_blobs", "checkpoint_writes", "store", "procrastinate_jobs"]
         deletes = (f"DELETE FROM {self.quote_name(table)};" for table in (*tables, *others, "procrastinate_workers"))
         return ["SET LOCAL session_replication_role = replica;" + "".join(deletes)]

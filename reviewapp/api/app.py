@@ -18,6 +18,7 @@ from reviewapp import jsonvalues
 from reviewapp.accounts.tokens import user_for_token
 from reviewapp.errors import Invalid, Refused, TooLarge
 from reviewapp.runs.idempotency import once
+from reviewapp.runs.refusals import log_refusal
 
 M = TypeVar("M", bound=Model)
 
@@ -74,6 +75,7 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
 
 @api.exception_handler(Refused)
 def refused(request: HttpRequest, error: Refused) -> HttpResponse:
+    log_refusal(request, error)
     return _detail(request, error.status, str(error))
 
 
@@ -101,7 +103,7 @@ def invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
     first = error.errors[0]
     if first["loc"][0] == "path":
         return _detail(request, 404, "There is nothing with that id.")
-    return _detail(request, 422, " ".join(_sentence(problem) for problem in error.errors[:3]))
+    return refused(request, Invalid(" ".join(_sentence(problem) for problem in error.errors[:3])))
 
 
 def _sentence(problem: dict[str, Any]) -> str:

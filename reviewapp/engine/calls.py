@@ -2,7 +2,6 @@
 
 import asyncio
 import builtins
-import hashlib
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +13,6 @@ from typing import Any, Literal
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.config import get_config
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
-from langgraph.types import Interrupt
 
 from reviewapp.engine import failures
 from reviewapp.engine.desk import Desk
@@ -49,6 +47,8 @@ def call_digest(name: str, arguments: Any) -> str:
 class Call:
     """Subclasses say how their kind of result is stored, restored and stood in for."""
 
+    takes_arguments = False
+
     def __init__(self, within: Scope, kind: Literal["effect", "read", "model"], name: str, arguments: Any) -> None:
         self.within, self.kind, self.name, self.arguments = within, kind, name, arguments
 
@@ -67,6 +67,10 @@ class Call:
 
     def skipped(self) -> Any:
         return None
+
+    def use(self, arguments: dict[str, Any]) -> None:
+        """Make the call with the arguments that a reviewer approved, in place of those that it came with."""
+        raise NotImplementedError
 
     def stored(self, value: Any, shown: Any, **tokens: int) -> Stored:
         try:
@@ -122,6 +126,8 @@ class Call:
             end(self.store(result))
             return result
 
+        if verdict.arguments is not None:
+            self.use(verdict.arguments)
         key = current_key.set(verdict.key or current_key.get())
         try:
             yield keep
@@ -150,14 +156,14 @@ class Call:
             step=steps[max(steps, key=len)],
             root_step=steps.get("", ""),
             position=configurable.get("checkpoint_ns", ""),
+            takes_arguments=self.takes_arguments,
             attempt=(task_start.get(), getattr(info, "node_attempt", 1)),
         )
 
     def _instead(self, verdict: Verdict) -> Any:
         if verdict.hold:
             # Not through interrupt(), which would take one of the node's own answers. The ledger keeps ours.
-            key = hashlib.sha256(f"effect {verdict.hold.call}".encode()).hexdigest()[:32]
-            raise GraphInterrupt((Interrupt(verdict.hold, id=key),))
+            raise GraphInterrupt((verdict.hold.as_interrupt(),))
         recorded = verdict.recorded
         if recorded is None:
             return self.skipped()

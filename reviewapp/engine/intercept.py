@@ -6,7 +6,7 @@ The wrappers are installed once per process, and do nothing outside an execution
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import wrapt
 from langchain_core.language_models import BaseChatModel
@@ -29,7 +29,18 @@ SKIPPED = "This call was skipped, and nothing was done."
 
 
 class ToolCall(Call):
-    call_id: str | None = None
+    def __init__(
+        self, within: Scope, kind: Literal["effect", "read"], tool: BaseTool, given: Any, call_id: str | None
+    ) -> None:
+        self.takes_arguments = isinstance(given, dict)
+        arguments = tool._filter_injected_args(given) if self.takes_arguments else given
+        super().__init__(within, kind, tool.name, to_json(arguments, ids=False))
+        self.call_id, self._given = call_id, given
+
+    def use(self, arguments: dict[str, Any]) -> None:
+        for key in self.arguments.keys() - arguments.keys():
+            del self._given[key]
+        self._given.update({key: value for key, value in arguments.items() if self.arguments.get(key, ...) != value})
 
     def store(self, result: Any) -> Stored:
         return self.stored(result, to_json(result.content if isinstance(result, ToolMessage) else result, ids=False))
@@ -131,10 +142,7 @@ def _tool_call(within: Scope, tool: BaseTool, tool_input: Any, options: dict[str
         tool._parse_input(dict(tool_input) if isinstance(tool_input, dict) else tool_input, options.get("tool_call_id"))
     except ValueError:  # the tool will refuse these arguments without running, and tell the model why
         return None
-    arguments = tool._filter_injected_args(tool_input) if isinstance(tool_input, dict) else tool_input
-    call = ToolCall(within, role, tool.name, to_json(arguments, ids=False))
-    call.call_id = options.get("tool_call_id")
-    return call
+    return ToolCall(within, role, tool, tool_input, options.get("tool_call_id"))
 
 
 def _model_call(within: Scope, model: BaseChatModel, messages: Any, options: dict[str, Any]) -> Call:

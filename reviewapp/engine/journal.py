@@ -37,6 +37,8 @@ class Request:
     step: str
     root_step: str
     position: str
+    takes_arguments: bool
+    """Whether a verdict may replace its arguments."""
     attempt: object
     """Differs each time the task starts."""
 
@@ -59,6 +61,7 @@ class Verdict:
     entry: Any = None
     """The ledger's own handle on the call."""
     key: str = ""
+    arguments: dict[str, Any] | None = None
     recorded: Stored | None = None
     hold: Hold | None = None
 

@@ -14,14 +14,22 @@ from reviewapp.jsonvalues import digest
 OLD_STYLE_ID = "placeholder-id"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Hold:
-    """The value of an interrupt that the ledger raises. Being a class, it is nothing that a model could write."""
+    """An effect that the ledger holds back."""
 
     call: int
     name: str
     args: Any
     because: str
+
+    def as_interrupt(self) -> Interrupt:
+        return Interrupt(vars(self), id=_hold_id(self.call))
+
+
+def _hold_id(call: Any) -> str:
+    # LangGraph makes ids from positions, so no payload that a graph or a model writes can come with this one.
+    return digest(["held effect", call])[:32]
 
 
 @dataclass(frozen=True)
@@ -88,7 +96,7 @@ def _stops(configured: Any, nodes: list[str]) -> bool:
 
 def _pending(interrupt: Interrupt, namespace: str, position: list[Any], heads: list[Place]) -> Pending:
     payload = to_json(interrupt.value)
-    if isinstance(interrupt.value, Hold):
+    if isinstance(payload, dict) and interrupt.id == _hold_id(payload.get("call")):
         return Pending(interrupt.id, kinds.HeldEffect.name, payload, namespace)
     if interrupt.id == OLD_STYLE_ID:
         next_up = next(place.next for place in heads if place.namespace == namespace)

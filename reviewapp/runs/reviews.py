@@ -44,7 +44,7 @@ def withdraw(review: Review, why: str, actor: User | None = None) -> None:
     review.status, review.closed_at, review.notice = Review.Status.WITHDRAWN, timezone.now(), why
     review.save(update_fields=["status", "closed_at", "notice"])
     if review.kind == HeldEffect.name:
-        Call.objects.filter(pk=review.payload["call"], outcome=Call.Outcome.HELD).update(outcome=Call.Outcome.SKIPPED)
+        Call.objects.filter(pk=review.payload["call"], outcome=Call.Outcome.HELD).delete()  # it may be asked again
     record(actor, "review.withdrawn", review, reason=why)
 
 
@@ -73,6 +73,18 @@ def close(review: Review, actor: User | None, action: str, value: Any, reason: s
     before, after = {"status": "open"}, {"status": "decided", "action": action, "value": value}
     record(actor, "review.decided", review, before=before, after=after, reason=reason, seen=seen(review))
     return decision
+
+
+def release_effect(review: Review, *, approved: bool) -> None:
+    """Tell the ledger what was decided about a held effect."""
+    call = Call.objects.get(pk=review.payload["call"])
+    if approved:
+        call.outcome = Call.Outcome.APPROVED
+    elif call.outcome == Call.Outcome.UNKNOWN:
+        call.held_because = ""  # its outcome stays unknown, so that no fork repeats it unasked
+    else:
+        call.outcome = Call.Outcome.SKIPPED
+    call.save(update_fields=["outcome", "held_because"])
 
 
 def give_up_on(review: Review, why: str) -> str:

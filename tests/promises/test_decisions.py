@@ -21,7 +21,9 @@ def test_one_decision_wins_per_review(app, world):
 
 
 def test_a_repeated_submit_returns_the_first_result(app, world):
-    start = partial(app.post, "/runs", {"graph": "two_gates", "input": {"tag": "t", "amount": 5}}, **{"Idempotency-Key": "a"})
+    start = partial(
+        app.post, "/runs", {"graph": "two_gates", "input": {"tag": "t", "amount": 5}}, **{"Idempotency-Key": "a"}
+    )
     first, second = at_once(start, start)
     assert first.json() == second.json()
     app.work()

@@ -5,7 +5,11 @@ def test_pydantic_state_is_checked_by_its_own_validators(shapes):
     assert "quantity" in shapes.post("/runs", {"graph": "pydantic_state", "input": {}}).json()["detail"]
     branch = shapes.start("pydantic_state", quantity=2)
     review = shapes.review(branch)
-    for patch, cause in (({"quantity": 0}, "greater than 0"), ({"quantity": 11}, "over the limit"), ({"due": "x"}, "due")):
+    for patch, cause in (
+        ({"quantity": 0}, "greater than 0"),
+        ({"quantity": 11}, "over the limit"),
+        ({"due": "x"}, "due"),
+    ):
         assert cause in shapes.try_edit(review, patch).json()["detail"]
     shapes.edit(review, quantity=3, due="2026-12-25")
     assert shapes.review(branch)["payload"] == {"quantity": 3, "weekday": 4}

@@ -27,6 +27,15 @@ def test_call_whose_arguments_change_on_resume_is_held(shapes, world):
     assert (shapes.status(branch), len(world.effects)) == ("done", 1)
 
 
+def test_call_whose_arguments_keep_changing_is_made_with_those_that_were_approved(shapes, world):
+    branch = shapes.start("timed", tag="t")
+    fork = shapes.fork(branch, shapes.steps(branch)[0]["id"])
+    held = shapes.review(fork)
+    shapes.decide(held)
+    assert shapes.review(fork)["payload"] == "Go on?"
+    assert world.effects[1:] == [f"t emailed {held['payload']['args']['to']}"]
+
+
 def test_effect_that_failed_is_retried_only_when_asked_and_replays_as_the_same_failure(shapes, world):
     world.set_orders({"mail": "down"})
     branch = shapes.start("flaky", tag="t")

@@ -42,7 +42,8 @@ class Driver:
 
         take = """
             DELETE FROM procrastinate_jobs WHERE id = (
-                SELECT min(id) FROM procrastinate_jobs WHERE task_name = 'reviewapp.advance' AND status = 'todo'
+                SELECT id FROM procrastinate_jobs WHERE task_name = 'reviewapp.advance' AND status = 'todo'
+                ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED
             ) RETURNING id, args ->> 'branch'
         """
         for _ in range(1000):

@@ -44,7 +44,7 @@ class Gate(Kind):
         value = {"approve": {"type": "approve"}, "reject": {"type": "reject", "message": answer.reason}}.get(
             answer.action, answer.value
         )
-        if self.response_schema:
+        if self.response_schema and answer.action == "answer":
             ensure_matches(value, self.response_schema, "value")
             return value
         ensure_keys(value, "value", {"type"}, frozenset({"message"}))

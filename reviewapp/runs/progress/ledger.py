@@ -33,6 +33,8 @@ class BranchLedger:
                 lock = f"{self._branch.run_id} {request.digest}"
                 cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [lock])
             call = self._entry(request)
+            if call.pk is None and request.takes_arguments:
+                call = self._decided_in_its_place(call, request) or call
             verdict = self._judge(call, request)
             if verdict.action != "wait":
                 call.save()
@@ -104,6 +106,24 @@ class BranchLedger:
             arguments=request.arguments,
         )
 
+    def _unmet(self, call: Call, request: Request) -> QuerySet[Call]:
+        """The calls to the same tool that an earlier attempt at this task made, and this one has not.
+
+        Arguments that hold the time, say, make a call look new each time that its task starts again.
+        """
+        earlier = self._calls.filter(branch=self._branch, step=call.step, position=call.position, name=call.name)
+        return earlier.filter(inherited=False).exclude(pk__in=self._met[request.position, request.attempt])
+
+    def _decided_in_its_place(self, call: Call, request: Request) -> Call | None:
+        """Such a call would be held for ever. Instead it takes the decision, and the arguments, that were seen."""
+        unmet = list(self._unmet(call, request))
+        has_begun = any(earlier.outcome in _BEGUN for earlier in unmet)
+        for earlier in reversed(unmet):
+            is_decided = earlier.held_because and earlier.outcome in (Outcome.APPROVED, Outcome.SKIPPED)
+            if is_decided and (earlier.held_because != "new" or not has_begun):
+                return earlier
+        return None
+
     def _twins(self, call: Call) -> QuerySet[Call]:
         """The same call wherever else this run made it."""
         same = self._calls.filter(kind=call.kind, digest=call.digest, occurrence=call.occurrence, inherited=False)
@@ -145,14 +165,12 @@ class BranchLedger:
             return _hold(call, because)
         call.outcome, call.epoch = Outcome.STARTED, self._branch.epoch
         key = digest([str(call.run_id), call.digest, call.occurrence])[:32]
-        return Verdict("perform", (call, request), key)
+        return Verdict("perform", (call, request), key, call.arguments if call.digest != request.digest else None)
 
     def _doubt(self, call: Call, request: Request) -> str:
         """Return why a new effect needs a person's consent, if it does."""
         mine = self._calls.filter(branch=self._branch, kind=Call.Kind.EFFECT, inherited=False)
-        # Arguments that hold the time, say, make a call look new each time that its task starts again.
-        earlier = mine.filter(step=call.step, position=call.position, name=call.name, outcome__in=_BEGUN)
-        if unmet := earlier.exclude(pk__in=self._met[request.position, request.attempt]).first():
+        if unmet := self._unmet(call, request).filter(outcome__in=_BEGUN).first():
             return "changed" if unmet.outcome == Outcome.PERFORMED else "unknown"
         if self._branch.edited_at_step:
             return "new"
