@@ -1,0 +1,50 @@
+"""Search the knowledge base for a whole batch in one call."""
+
+import json
+from typing import Annotated, Any
+
+from langchain.tools import ToolRuntime
+from langchain_core.tools import BaseTool, tool
+from pydantic import Field
+
+from reviewapp_agents.corrections import current_correction
+from reviewapp_agents.knowledge import DEFAULT_COLLECTION, KnowledgeBase, Passage
+from reviewapp_agents.markers import read
+from reviewapp_agents.search import staleness
+
+LOOK_UP = "look_up"
+# Together these keep a result below the size at which deepagents would move it to a file.
+MAX_QUERIES = 25
+_MAX_PASSAGE = 2_000
+
+
+def lookup_tool(knowledge: KnowledgeBase) -> BaseTool:
+    @tool(LOOK_UP)
+    def look_up(queries: Annotated[list[str], Field(max_length=MAX_QUERIES)], runtime: ToolRuntime[Any, Any]) -> str:
+        """Search the documents for several things at once. Returns the best passage for each query, or null."""
+        correction = current_correction()
+        best = []
+        for query in queries:
+            passages = knowledge.search(
+                query,
+                collection=runtime.state.get("collection") or DEFAULT_COLLECTION,
+                limit=1,
+                exclude=correction.exclude_sources,
+                earliest=correction.earliest_date,
+            )
+            best.append(_describe(passages[0]) if passages else None)
+        return json.dumps(best, ensure_ascii=False)
+
+    return read(look_up)
+
+
+def _describe(passage: Passage) -> dict[str, str]:
+    document = passage.document
+    described = {
+        "source": document.source,
+        "title": document.title[:200],
+        "heading": passage.heading[:200],
+        "warning": " ".join(staleness(document)),
+        "text": passage.text[:_MAX_PASSAGE],
+    }
+    return {key: text for key, text in described.items() if text}
