@@ -16,6 +16,7 @@ from langgraph.errors import GraphDrained
 from langgraph.runtime import RunControl
 from langgraph.types import Command
 
+from reviewapp import logs
 from reviewapp.engine import calls, intercept, loop
 from reviewapp.engine.desk import Desk
 from reviewapp.engine.journal import Journal, Ledger, Superseded
@@ -64,6 +65,7 @@ class Execution:
     def __init__(self, thread: Thread, plan: Plan, journal: Journal, ledger: Ledger) -> None:
         self._thread, self._plan, self._journal = thread, plan, journal
         self._desk = Desk()
+        self._log_subject = logs.subject()
         self._control = RunControl()
         self._chunks: deque[tuple[tuple[str, ...], str, Any]] = deque()
         self._outcome: Outcome | None = None
@@ -110,7 +112,8 @@ class Execution:
 
     async def _main(self) -> None:
         try:
-            await self._stream()
+            with logs.about(**self._log_subject):
+                await self._stream()
             outcome = Outcome("ended")
         except GraphDrained:
             outcome = Outcome("stopped")

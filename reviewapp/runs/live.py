@@ -4,6 +4,7 @@ import json
 
 from django.db import connection
 
+from reviewapp import logs
 from reviewapp.runs.models import Run
 
 CHANNEL = "reviewapp"
@@ -11,6 +12,7 @@ CHANNEL = "reviewapp"
 
 def publish(run: Run, *, queue: bool = True) -> None:
     """Postgres sends it when the transaction commits, and drops duplicates. `queue` means that lists change too."""
+    logs.note(run_id=run.pk)
     topics = ["run", "queue"] if queue else ["run"]
     messages = [json.dumps({"topic": topic, "graph": run.graph, "run": str(run.pk)}) for topic in topics]
     with connection.cursor() as cursor:

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 
+from reviewapp import logs
 from reviewapp.engine.execute import Execution, Outcome
 from reviewapp.engine.journal import Superseded
 from reviewapp.engine.thread import Thread
@@ -24,6 +25,7 @@ def advance(branch_id: UUID, *, job: int | None = None, worker: str = "") -> Out
     branch = claim(branch_id, job=job, worker=worker)
     if branch is None:
         return None
+    logs.note(run_id=branch.run_id, branch_id=branch.pk)
     thread = thread_of(branch)
     try:
         outcome = _execute(branch, thread)
@@ -31,6 +33,7 @@ def advance(branch_id: UUID, *, job: int | None = None, worker: str = "") -> Out
     except Superseded:
         logger.info("Branch %s was cancelled or taken over.", branch_id)
         return None
+    logger.info("The graph %s: %s.", branch.run.graph, outcome.status, exc_info=outcome.error)
     return outcome
 
 

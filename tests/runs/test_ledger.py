@@ -24,6 +24,8 @@ def test_call_whose_arguments_change_on_resume_is_held(shapes, world):
     shapes.decide(branch)
     assert (shapes.review(branch)["payload"]["because"], len(world.effects)) == ("changed", 1)
     shapes.decide(branch, "reject")
+    assert shapes.review(branch)["payload"] == "Go on?"  # the hold came before the node could take its answer
+    shapes.decide(branch)
     assert (shapes.status(branch), len(world.effects)) == ("done", 1)
 
 
