@@ -20,7 +20,7 @@ from reviewapp_agents.markers import declare
 from reviewapp_agents.offline import OfflineModel
 from reviewapp_agents.search import CollectionState
 from reviewapp_agents.workflow import rules
-from reviewapp_agents.workflow.plan import MOST_STEPS, Step, final_steps, in_order, standing
+from reviewapp_agents.plans import MOST_STEPS, Step, final_steps, in_order, standing
 from reviewapp_agents.workflow.planner import SUBMIT, accepted_plan, create_planner
 from reviewapp_agents.workflow.runner import Runner
 from reviewapp_agents.workflow.state import WorkflowInput, WorkflowState

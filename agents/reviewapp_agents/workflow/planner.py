@@ -13,7 +13,7 @@ from langgraph.runtime import Runtime
 
 from reviewapp_agents.briefing import Briefing
 from reviewapp_agents.transcript import results
-from reviewapp_agents.workflow.plan import Step, checked
+from reviewapp_agents.plans import Step, checked
 
 ATTEMPTS = 4
 SUBMIT = "submit_plan"

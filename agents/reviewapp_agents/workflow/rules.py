@@ -9,7 +9,7 @@ from reviewapp_agents.briefing import read_section
 from reviewapp_agents.offline import Conversation, call, reply
 from reviewapp_agents.offline.reading import quote_passages
 from reviewapp_agents.offline.text import content_words, split_topics
-from reviewapp_agents.workflow.plan import Step
+from reviewapp_agents.plans import Step
 from reviewapp_agents.workflow.planner import SUBMIT
 
 COMBINE = "Put the results together into one answer, and keep their citations."

@@ -19,7 +19,7 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.func import task
 
 from reviewapp_agents.briefing import section
-from reviewapp_agents.workflow.plan import Result, Step, checked, stamp, versions
+from reviewapp_agents.plans import Result, Step, checked, stamp, versions
 from reviewapp_agents.workflow.state import WorkflowState
 
 Worker = Callable[[Step], Runnable[Any, Any]]

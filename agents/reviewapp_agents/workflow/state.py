@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
 from reviewapp_agents.search import CollectionName
-from reviewapp_agents.workflow.plan import Result, Step, checked
+from reviewapp_agents.plans import Result, Step, checked
 
 
 def _runnable(plan: list[Step]) -> list[Step]:

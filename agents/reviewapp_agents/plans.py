@@ -1,4 +1,4 @@
-"""A plan is a list of steps, each naming those that it depends on."""
+"""A workflow's plan: a list of steps, each naming those that it depends on. Pages use this too."""
 
 import hashlib
 import json
