@@ -40,10 +40,21 @@ def workflow() -> "Graph":
     return create_workflow(configured_model(), [search_tool(PostgresKnowledgeBase())])
 
 
+def tasklist() -> "Graph":
+    """Works through a long list of tasks in parallel batches. Pass them in, upload them, or describe them."""
+    from reviewapp.engine.graphs import project
+    from reviewapp.knowledge.search import PostgresKnowledgeBase
+    from reviewapp_agents.tasklist import create_tasklist_agent, read_commands
+
+    commands = read_commands(project().commands, folder=project().folder)
+    return create_tasklist_agent(PostgresKnowledgeBase(), configured_model(), commands=commands)
+
+
 GRAPHS: dict[str, Callable[[], "Graph"]] = {
     "research": research,
     "support": support,
     "workflow": workflow,
+    "tasklist": tasklist,
 }
 
 DEMOS: dict[str, dict[str, Any]] = {
@@ -69,5 +80,19 @@ DEMOS: dict[str, dict[str, Any]] = {
         ],
         "collection": SAMPLE_COLLECTION,
         "review_plan": True,
+    },
+    "tasklist": {
+        "messages": [{"role": "user", "content": "Answer these questions from the sample documents."}],
+        "tasks": [
+            "How long are the newest context windows?",
+            "What does inference cost per million tokens?",
+            "What can video generation do now?",
+            "How good are coding agents?",
+            "Which open weights models lead?",
+            "Who won the chess olympiad?",
+        ],
+        "collection": SAMPLE_COLLECTION,
+        "evidence": True,
+        "verify": True,
     },
 }

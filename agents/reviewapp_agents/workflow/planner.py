@@ -12,8 +12,8 @@ from langchain_core.tools import tool
 from langgraph.runtime import Runtime
 
 from reviewapp_agents.briefing import Briefing
-from reviewapp_agents.transcript import results
 from reviewapp_agents.plans import Step, checked
+from reviewapp_agents.transcript import results
 
 ATTEMPTS = 4
 SUBMIT = "submit_plan"

@@ -6,7 +6,7 @@ each step is a LangGraph task within one node. Its result is saved as it finishe
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, Future, wait
 from contextvars import Context, copy_context
 from functools import partial
@@ -22,7 +22,12 @@ from reviewapp_agents.briefing import section
 from reviewapp_agents.plans import Result, Step, checked, stamp, versions
 from reviewapp_agents.workflow.state import WorkflowState
 
-Worker = Callable[[Step], Runnable[Any, Any]]
+MAX_WORKER_STEPS = 200
+
+
+def schedule(plan: Sequence[Step]) -> dict[str, list[str]]:
+    """Return the update that fixes which steps the next pass runs. Make it on the way to that node."""
+    return {"_scheduled": list(versions(plan, []).values())}
 
 
 class _Blocked(GraphInterrupt):
@@ -30,15 +35,23 @@ class _Blocked(GraphInterrupt):
 
 
 class Runner:
-    """One pass over the plan. Make it inside the node."""
+    """One pass over the plan. Make it inside the node.
 
-    def __init__(self, state: WorkflowState, worker: Worker) -> None:
+    A step that is added or changed during the pass waits for the next, so an edit disturbs no other step's work.
+    """
+
+    def __init__(self, state: WorkflowState, worker: Runnable[Any, Any]) -> None:
         self._state = state
         self._worker = worker
         self._plan = checked(state["plan"])
         self._versions = versions(self._plan, state.get("redo", []))
         self._earlier = state.get("results", {})
-        self._outcomes: dict[str, Future[Result | BaseException]] = {step["id"]: Future() for step in self._plan}
+        unforked = versions(self._plan, [])
+        steps = {unforked[step["id"]]: step for step in self._plan}
+        self._scheduled = [steps.get(version) for version in state["_scheduled"]]
+        self._outcomes: dict[str, Future[Result | BaseException]] = {
+            step["id"]: Future() for step in self._scheduled if step
+        }
         self._emit = get_stream_writer()
 
     def run(self) -> dict[str, Result]:
@@ -53,9 +66,12 @@ class Runner:
 
     def _start(self, run_step: Callable[[Step], Any]) -> None:
         self._emit({"type": "plan", "steps": self._plan})
-        # LangGraph finds a task's saved result by its name and its place in the order of calls. So every step is
-        # called, in the plan's order, and the name changes when the saved result would be stale.
-        for step in self._plan:
+        # LangGraph finds a task's saved result by its name and its place in the order of calls. So every place is
+        # filled, and the name changes when the saved result would be stale.
+        for step in self._scheduled:
+            if step is None:
+                task(name="edited")(lambda: None)()
+                continue
             name = f"{step['id']}-{self._versions[step['id']]}"
             future = task(name=name)(partial(run_step, step))()
             future.add_done_callback(partial(Context.run, copy_context(), self._settle, step["id"]))
@@ -64,14 +80,14 @@ class Runner:
         given = self._given(step)
         if kept := self._kept(step, given):
             return kept
-        return self._result(step, given, self._worker(step).invoke(self._begin(step, given)))
+        return self._result(step, given, self._worker_for(step).invoke(self._begin(step, given)))
 
     async def _arun_step(self, step: Step) -> Result:
         await self._await(step["depends_on"])
         given = self._given(step)
         if kept := self._kept(step, given):
             return kept
-        return self._result(step, given, await self._worker(step).ainvoke(self._begin(step, given)))
+        return self._result(step, given, await self._worker_for(step).ainvoke(self._begin(step, given)))
 
     async def _await(self, names: list[str]) -> None:
         for name in names:  # shielded, because others wait on the same future
@@ -89,6 +105,9 @@ class Runner:
     def _kept(self, step: Step, given: Mapping[str, str]) -> Result | None:
         earlier = self._earlier.get(step["id"])
         return earlier if earlier and earlier["stamp"] == stamp(self._versions[step["id"]], given) else None
+
+    def _worker_for(self, step: Step) -> Runnable[Any, Any]:
+        return self._worker.with_config(metadata={"lc_agent_name": step["id"]}, recursion_limit=MAX_WORKER_STEPS)
 
     def _begin(self, step: Step, given: Mapping[str, str]) -> dict[str, Any]:
         self._emit({"type": "step_started", "id": step["id"]})

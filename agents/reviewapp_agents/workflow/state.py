@@ -7,8 +7,8 @@ from langgraph.graph.message import add_messages
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
-from reviewapp_agents.search import CollectionName
 from reviewapp_agents.plans import Result, Step, checked
+from reviewapp_agents.search import CollectionName
 
 
 def _runnable(plan: list[Step]) -> list[Step]:
@@ -25,3 +25,4 @@ class WorkflowState(WorkflowInput):
     plan: NotRequired[Annotated[list[Step], AfterValidator(_runnable), Field(title="Plan")]]
     results: NotRequired[dict[str, Result]]
     redo: NotRequired[Annotated[list[str], Field(description="Add a step's id to run it, and what needs it, again.")]]
+    _scheduled: NotRequired[list[str]]

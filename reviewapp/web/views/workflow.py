@@ -58,7 +58,9 @@ def redo(request: Request, branch_id: UUID, name: str) -> HttpResponse:
         correction = read_forks(request.POST, {})[0].correction
 
         def start() -> str:
-            return redo_step(actor=request.user, branch_id=branch.pk, name=name, correction=correction).get_absolute_url()
+            return redo_step(
+                actor=request.user, branch_id=branch.pk, name=name, correction=correction
+            ).get_absolute_url()
 
         return go_to(request, once(actor=request.user, key=submit_key(request), request="", do=start))
     progress = progress_of(branch)
@@ -100,4 +102,6 @@ def _posted_plan(data: QueryDict) -> list[Step]:
 
 
 def _by_id(plan: list[Step]) -> dict[str, dict[str, str]]:
-    return {step["id"]: {"assignment": step["assignment"], "depends on": ", ".join(step["depends_on"])} for step in plan}
+    return {
+        step["id"]: {"assignment": step["assignment"], "depends on": ", ".join(step["depends_on"])} for step in plan
+    }
