@@ -14,6 +14,7 @@ from reviewapp.web.views import (
     run_list,
     start,
     values,
+    workflow,
 )
 
 of_review = [
@@ -25,6 +26,7 @@ of_review = [
     path("details/", review.details, name="review-value"),
     path("calls/<int:index>/", review.arguments, name="review-arguments"),
     path("payload.json", review.raw_payload, name="review-json"),
+    path("plan/", workflow.edit_plan, name="plan-edit"),
     path("decision/", review.decision, name="decide"),
     path("edit/", edit.edit, name="review-edit"),
     path("edit/part/", edit.part, name="review-edit-part"),
@@ -48,6 +50,7 @@ of_branch = [
     path("fork/step/", fork.at_step, name="fork-step"),
     path("fork/part/", fork.part, name="fork-part"),
     path("fork/diff/", fork.patch_diff, name="fork-diff"),
+    path("plan/<str:name>/", workflow.redo, name="plan-redo"),
     path("replay/", branch.replay, name="replay"),
     path("promote/", branch.promote_branch, name="promote"),
     path("cancel/", branch.cancel_branch, name="cancel"),

@@ -1,4 +1,4 @@
-// The socket says only that something changed. Each `data-live="TOPIC"` region then fetches itself again.
+// The socket says that a topic changed. Each `data-live="TOPIC"` region then fetches itself again.
 const regions = (selector = '[data-live]:not([data-live=""])') => document.querySelectorAll(selector);
 const show = (id, visible) => document.getElementById(id)?.toggleAttribute("hidden", !visible);
 const SIGNED_OUT = 4401;
@@ -6,6 +6,7 @@ const RETRY_MS = 3000;
 const held = new Set();
 const loaded = new WeakSet();
 const stamps = new WeakMap();
+let socket;
 let disconnectedTimer;
 
 function refresh(region, stamp) {
@@ -65,11 +66,26 @@ document.documentElement.addEventListener("pointerleave", () => setTimeout(relea
 document.addEventListener("focusout", () => setTimeout(release));
 
 document.addEventListener("htmx:ws:after:message:incoming", async (event) => {
-  const { topic, stamp } = await event.detail.message.json();
-  for (const region of regions(topic === "all" ? undefined : `[data-live~="${CSS.escape(topic)}"]`)) refresh(region, stamp);
+  const { topic, stamp, regions: pushed } = await event.detail.message.json();
+  for (const region of regions(topic === "all" ? undefined : `[data-live~="${CSS.escape(topic)}"]`)) {
+    const html = pushed[region.getAttribute("hx-get")];
+    // A fetch that is under way may be older, and would land on top of this.
+    if (typeof html !== "string" || region.matches(".htmx-request") || isTypingIn(region)) refresh(region, stamp);
+    else htmx.swap({ sourceElement: region, target: region, swap: "innerMorph", text: keepRowsSteady(region, html) });
+  }
 });
 
-document.addEventListener("htmx:ws:after:connection", () => {
+// The queue's lists come with the notification, once the server knows which ones this page shows.
+function follow() {
+  const urls = [...regions('[data-live~="queue"]')].map((region) => region.getAttribute("hx-get"));
+  if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ follow: urls }));
+}
+
+document.addEventListener("filtered", follow);
+
+document.addEventListener("htmx:ws:after:connection", (event) => {
+  socket = event.detail.connection.socket;
+  follow();
   clearTimeout(disconnectedTimer);
   disconnectedTimer = undefined;
   show("disconnected", false);

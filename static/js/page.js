@@ -48,6 +48,7 @@ function applyFilters(form) {
   history.replaceState(null, "", location.pathname + search);
   results.setAttribute("hx-get", results.getAttribute("hx-get").split("?")[0] + search);
   htmx.trigger(results, "refresh", {}, false);
+  document.dispatchEvent(new Event("filtered"));
 }
 
 for (const type of ["input", "submit"]) {

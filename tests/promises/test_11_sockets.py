@@ -13,6 +13,8 @@ from asgiref.testing import ApplicationCommunicator
 from django.contrib.auth.models import User
 from django.db import connection
 
+from reviewapp.runs import live
+from reviewapp.runs.models import Review, Run
 from reviewapp.web.live.routing import sockets
 from tests.support.driver import Driver
 from tests.web.pages import client_of
@@ -61,6 +63,28 @@ def test_sockets_check_permission(app):
     assert not is_accepted(viewer, query="run=nonsense")
     assert not is_accepted(None)
     assert not is_accepted(client_of(User.objects.create(username="roleless")))
+
+
+def test_a_socket_brings_only_lists_that_its_user_could_fetch(app):
+    mine, rows = "/queue/rows/?assignee=me", "/queue/rows/"
+    clients = [client_of(user) for user in (app.user, Driver.for_new_user("reviewer").user)]
+    app.start("refund", tag="assigned", amount=1)
+    Review.objects.update(assignee=app.user)
+
+    async def pushed_to(socket):
+        follow = json.dumps({"follow": [mine, rows, "/admin/", "http://["]})
+        await socket.send_input({"type": "websocket.receive", "text": follow})
+        while True:
+            await sync_to_async(live.publish)(await Run.objects.aget())
+            if regions := json.loads((await socket.receive_output(timeout=60))["text"])["regions"]:
+                return {url: "tag: assigned" in html for url, html in regions.items()}
+
+    @async_to_sync
+    async def watch():
+        async with socket_of(clients[0]) as own, socket_of(clients[1]) as other:
+            return await pushed_to(own), await pushed_to(other)
+
+    assert watch() == ({mine: True, rows: True}, {mine: False, rows: True})
 
 
 def deactivate(user, client):

@@ -5,9 +5,10 @@ from typing import Any
 from reviewapp.engine import kinds
 from reviewapp.masking import masked
 from reviewapp.runs.models import Review
+from reviewapp.web.display.plan import read_plan
 from reviewapp.web.forms.answers import FREE_FORMS, call_cards, schema_field
 
-_GATE_KEYS = {"type", "title", "summary", "flags", "suggested_fork"}
+_GATE_KEYS = {"type", "title", "summary", "flags", "suggested_fork", "after"}
 _FACT_CHECK_KEYS = {"findings", "sources", "collection"}
 
 
@@ -22,6 +23,7 @@ def details_of(question: kinds.Kind) -> Any:
         return None if _is_title(payload, question) else payload
     if isinstance(question, kinds.Gate):
         shown = _GATE_KEYS | (_FACT_CHECK_KEYS if isinstance(question, kinds.FactCheck) else set())
+        shown |= {"plan"} if read_plan(payload.get("plan")) else set()
         return {key: value for key, value in payload.items() if key not in shown} or None
     return {key: value for key, value in payload.items() if not _is_title(value, question)} or None
 

@@ -21,9 +21,9 @@ MAX_DEPTH = 12
 
 
 def value_at(value: Any, path: Sequence[str | int]) -> Any:
-    """Follow a path of keys and indexes. Raises LookupError if it leads nowhere."""
+    """Follow a path of keys and indexes. Raises LookupError or TypeError if it leads nowhere."""
     for part in path:
-        if not isinstance(value, dict if isinstance(part, str) else list):
+        if isinstance(value, str):
             raise LookupError(part)
         value = value[part]
     return value

@@ -97,7 +97,7 @@ class FieldBuilder:
         entries = islice(value.items() if isinstance(value, dict) else enumerate(value), first, stop)
         for at, (key, item) in enumerate(entries, first):
             if shape.get("x-only-listed") and key not in shape["properties"]:
-                rows.append(self._unseen(address, key, at, item))
+                rows.append(self._unseen(address, str(key), at, item))
             elif self.can_keep and not (opened and stop - start == 1) and self._is_too_much(item):
                 title = humanize(key) if isinstance(key, str) else f"#{key + 1}"
                 rows.append(_kept(address, at, at + 1, f"{title}: {gist(item, 70)}"))

@@ -36,7 +36,7 @@ def session_ended(instance: Session, **kwargs: Any) -> None:
 
 @receiver([post_save, post_delete], sender=User)
 def user_changed(instance: User, update_fields: frozenset[str] | None = None, **kwargs: Any) -> None:
-    if update_fields != {"last_login"}:
+    if update_fields != frozenset({"last_login"}):
         recheck(user_group(instance.pk))
 
 

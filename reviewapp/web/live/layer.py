@@ -8,7 +8,7 @@ from channels.layers import InMemoryChannelLayer
 SWEEP_SECONDS = 5
 
 
-class Layer(InMemoryChannelLayer):  # type: ignore[misc]
+class Layer(InMemoryChannelLayer):
     """The stock layer scans every channel on each receive, which is quadratic in a broadcast."""
 
     _swept_at = 0.0
@@ -20,4 +20,4 @@ class Layer(InMemoryChannelLayer):  # type: ignore[misc]
     def _clean_expired(self) -> None:
         if time.monotonic() - self._swept_at >= SWEEP_SECONDS:
             self._swept_at = time.monotonic()
-            super()._clean_expired()
+            super()._clean_expired()  # type: ignore[misc]

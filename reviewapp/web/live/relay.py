@@ -10,7 +10,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import psycopg
-from channels.layers import get_channel_layer
+from channels.layers import channel_layers
 from django.db import connection
 
 from reviewapp.web.live.access_changes import CHANNEL, EVERYONE
@@ -30,6 +30,7 @@ def run_group(run_id: object) -> str:
 class Relay:
     def __init__(self) -> None:
         self.listening = asyncio.Event()
+        self.queue_stamp = ""
         self._arrived = asyncio.Event()
         self._pending: dict[tuple[str, str], set[str]] = {}
         # A context of their own, because these outlive the socket that happened to start them.
@@ -74,7 +75,7 @@ class Relay:
         self._arrived.set()
 
     async def _send(self) -> None:
-        layer = get_channel_layer()
+        layer = channel_layers["default"]
         while True:
             await self._arrived.wait()
             self._arrived.clear()
@@ -82,7 +83,10 @@ class Relay:
             # Access first, so that a socket that has lost it hears nothing more.
             for (group, topic), graphs in sorted(batch.items(), key=lambda item: item[0][1] != "access"):
                 kind = "recheck" if topic == "access" else "changed"
-                message = {"type": kind, "topic": topic, "graphs": [*graphs], "stamp": secrets.token_hex(8)}
+                stamp = secrets.token_hex(8)
+                if topic == "queue":
+                    self.queue_stamp = stamp
+                message = {"type": kind, "topic": topic, "graphs": [*graphs], "stamp": stamp}
                 with suppress(TypeError):  # not a valid group name, so nobody is in it
                     await layer.group_send(group, message)
             await asyncio.sleep(BURST_SECONDS)

@@ -9,10 +9,12 @@ from django.urls import path, re_path
 
 from reviewapp.web.live.socket import LiveSocket
 
-websocket_urlpatterns = [path("ws/live/", LiveSocket.as_asgi())]
+# Django's type hints know only HTTP views.
+_live: Any = LiveSocket.as_asgi()
+_deny: Any = WebsocketDenier.as_asgi()
 
-_deny = WebsocketDenier.as_asgi()
-_router = CookieMiddleware(URLRouter([*websocket_urlpatterns, re_path("", _deny)]))
+websocket_urlpatterns: list[Any] = [path("ws/live/", _live)]
+_router: Any = CookieMiddleware(URLRouter([*websocket_urlpatterns, re_path("", _deny)]))  # type: ignore[list-item]
 
 
 async def sockets(scope: dict[str, Any], receive: Any, send: Any) -> None:

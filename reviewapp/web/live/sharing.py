@@ -24,12 +24,23 @@ class _Entry:
     results: list[Any] = field(default_factory=list)
 
 
+class AudienceProbe(HttpRequest):
+    """A request for which a view renders nothing, and only names its audience."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.audiences: list[Hashable] = []
+
+
 _entries: dict[Hashable, _Entry] = {}
 _lock = threading.Lock()
 
 
-def shared(request: HttpRequest, audience: Hashable, compute: Callable[[], T]) -> T:
+def shared(request: HttpRequest, audience: Hashable, compute: Callable[[], T]) -> T | str:
     """`audience` must hold everything about the user that the result depends on."""
+    if isinstance(request, AudienceProbe):
+        request.audiences.append(audience)
+        return ""
     stamp = request.headers.get("Live-Stamp")
     if not stamp:
         return compute()
