@@ -10,6 +10,7 @@ class KnowledgeConfig(AppConfig):
         register(
             {
                 "collection.added": "added the collection",
+                "file.uploaded": "uploaded",
                 "document.added": "added the document",
                 "document.updated": "updated the document",
                 "document.corrected": "corrected the document",

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
@@ -89,6 +90,9 @@ class Document(models.Model):
     def __str__(self) -> str:
         return self.source
 
+    def get_absolute_url(self) -> str:
+        return f"/knowledge/documents/{self.pk}/"
+
     def as_audited(self) -> dict[str, object]:
         return {
             "collection": self.collection.name,
@@ -167,3 +171,19 @@ class Posting(models.Model):
 
     def __str__(self) -> str:
         return f"term {self.term_id} in passage {self.passage_id}"
+
+
+class Upload(models.Model):
+    """A file on its way from a browser to a worker, and then what came of it."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="uploads")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    source = models.TextField()
+    content = models.BinaryField(help_text="Emptied once it has been read.")
+    attempts = models.PositiveSmallIntegerField(default=0)
+    outcome = models.TextField(blank=True, help_text="Empty until it has been read.")
+    messages = ArrayField(models.TextField(), default=list)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.source

@@ -2,11 +2,9 @@
 
 import datetime
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 
-from django.db import connection
-
+from reviewapp.connections import borrowed_connection
 from reviewapp.formats.decoding import clean
 from reviewapp.knowledge import models, quotes, ranking, succession
 from reviewapp.knowledge.hybrid import vectors
@@ -27,7 +25,7 @@ class PostgresKnowledgeBase:
         earliest: datetime.date | None = None,
         sources: Collection[str] = (),
     ) -> Sequence[Passage]:
-        with _borrowed_connection():
+        with borrowed_connection():
             found = models.Collection.objects.filter(name=clean(collection)).first()
             if found is None or limit < 1:
                 return []
@@ -36,12 +34,12 @@ class PostgresKnowledgeBase:
             return _passages((hits if sources else _spread(hits))[:limit])
 
     def document(self, source: str, *, collection: str = DEFAULT_COLLECTION) -> Document | None:
-        with _borrowed_connection():
+        with borrowed_connection():
             found = _document(source, collection)
             return succession.describe([found])[found.pk] if found else None
 
     def find_quote(self, source: str, quote: str, *, collection: str = DEFAULT_COLLECTION) -> Passage | None:
-        with _borrowed_connection():
+        with borrowed_connection():
             document = _document(source, collection)
             if document is None or document.version is None:
                 return None
@@ -52,16 +50,6 @@ class PostgresKnowledgeBase:
             # A quotation that starts in a heading belongs to the passage below it.
             passage = next((passage for passage in passages if passage.end > span[0]), passages[-1])
             return Passage(passage.key, succession.describe([document])[document.pk], passage.heading, passage.text)
-
-
-@contextmanager
-def _borrowed_connection() -> Iterator[None]:
-    """Graphs call from short-lived threads, each of which would otherwise keep a connection out of the pool."""
-    try:
-        yield
-    finally:
-        if not connection.in_atomic_block:
-            connection.close()
 
 
 def _document(source: str, collection: str) -> models.Document | None:

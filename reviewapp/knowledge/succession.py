@@ -19,10 +19,7 @@ Replacement = Document | str
 
 def describe(documents: Sequence[Document]) -> dict[int, knowledge.Document]:
     """Return documents of one collection as agents see them, by primary key."""
-    graph = replacements(documents)
-    reached = list(documents)
-    while reached := list({d.pk: d for old in reached for d in _held(graph[old.pk]) if d.pk not in graph}.values()):
-        graph |= replacements(reached)
+    graph = all_replacements(documents)
     return {
         document.pk: knowledge.Document(
             source=document.source,
@@ -34,6 +31,15 @@ def describe(documents: Sequence[Document]) -> dict[int, knowledge.Document]:
         )
         for document in documents
     }
+
+
+def all_replacements(documents: Sequence[Document]) -> dict[int, list[Replacement]]:
+    """Return `replacements` for these documents, and for every one that they lead to."""
+    graph = replacements(documents)
+    reached = list(documents)
+    while reached := list({d.pk: d for old in reached for d in _held(graph[old.pk]) if d.pk not in graph}.values()):
+        graph |= replacements(reached)
+    return graph
 
 
 def replacements(documents: Sequence[Document]) -> dict[int, list[Replacement]]:

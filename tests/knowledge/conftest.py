@@ -2,6 +2,7 @@ import io
 from pathlib import Path
 
 import pytest
+from django.test import Client
 
 from reviewapp.knowledge.actions.ingest import ingest
 from reviewapp.knowledge.files import File
@@ -32,3 +33,22 @@ def peps():
     if not PEPS.is_dir():
         pytest.skip("../shared/peps is absent")
     return PEPS
+
+
+@pytest.fixture
+def browser(app):
+    """Django's test client, signed in as the same admin as `app`."""
+    client = Client()
+    client.force_login(app.user)
+    return client
+
+
+@pytest.fixture
+def prices(app, add):
+    """A document, and the one that supersedes it."""
+    add(
+        {
+            "old.md": "Title: Old prices\nDate: 2024-01-05\n\nWelcome. A day ticket for the ferry costs four euros.",
+            "new.md": "Title: New fares\nDate: 2026-01-05\nReplaces: old.md\n\nNow the ferry costs nine euros.",
+        }
+    )

@@ -1,0 +1,33 @@
+"""A graph of one effect: it emails an approved report."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, NotRequired
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from reviewapp_agents.markers import declare
+
+
+class Mailing(TypedDict):
+    subject: str
+    to: list[str]
+    branch: Annotated[str, Field(description="The id of the branch that wrote the report.")]
+
+
+class MailingState(Mailing):
+    sent_to: NotRequired[list[str]]
+
+
+def create_mailing_graph(send: Callable[[Mailing, str], list[str]]) -> CompiledStateGraph[Any, Any, Any, Any]:
+    """`send` takes the mailing and the id of the thread that asks for it, and returns the recipients."""
+
+    def send_email(state: MailingState, config: RunnableConfig) -> dict[str, list[str]]:
+        mailing = Mailing(subject=state["subject"], to=state["to"], branch=state["branch"])
+        return {"sent_to": send(mailing, config["configurable"]["thread_id"])}
+
+    builder = StateGraph(MailingState, input_schema=Mailing).add_node(send_email).add_edge(START, "send_email")
+    return declare(builder.compile(), effects=["send_email"], inputs={"send_email": ["subject", "to", "branch"]})

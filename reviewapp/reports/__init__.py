@@ -1,0 +1,1 @@
+"""Approved reports: who approved them, as files, and by email."""

@@ -1,0 +1,76 @@
+"""Email an approved report. The sending is a run of its own, so that the ledger sees it through a crash or a fork."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+from django.core.mail import EmailMultiAlternatives, get_connection
+from django.core.validators import validate_email
+
+from reviewapp.accounts.access import Ability, require
+from reviewapp.connections import borrowed_connection
+from reviewapp.engine.graphs import get_graph
+from reviewapp.errors import Forbidden, Invalid
+from reviewapp.reports.files import as_html, as_markdown, file_name
+from reviewapp.reports.report import Report, require_report
+from reviewapp.runs.actions.start import start_run
+from reviewapp.runs.models import Branch, Run
+from reviewapp.runs.selectors.visible import get_branch
+from reviewapp_agents.mailing import Mailing
+from reviewapp_agents.markers import idempotency_key
+
+GRAPH = "email_report"
+MOST_RECIPIENTS = 50
+TIMEOUT_SECONDS = 60
+
+
+def is_configured() -> bool:
+    return not settings.EMAIL_BACKEND.endswith(".console.EmailBackend")
+
+
+def email_report(*, actor: User, branch_id: UUID, to: Sequence[str]) -> Run:
+    if not get_graph(GRAPH).is_bundled:
+        raise Invalid(f"A graph of your own is named {GRAPH}, and takes the place of the one that sends reports.")
+    report = _checked(actor, branch_id, to)
+    mailing = Mailing(subject=report.title, to=list(dict.fromkeys(to)), branch=str(branch_id))
+    return start_run(actor=actor, graph=GRAPH, input=mailing)
+
+
+def send(mailing: Mailing, thread_id: str) -> list[str]:
+    """The graph's effect. Anyone may start or edit that graph, so everything is checked again, for its starter."""
+    with borrowed_connection():
+        run = Branch.objects.get(pk=thread_id).run
+        if run.started_by is None or run.imported or mailing != run.input:
+            raise Forbidden("Only the email that was first asked for can be sent. Ask again, from the report's page.")
+        report = _checked(run.started_by, UUID(mailing["branch"]), mailing["to"])
+        markdown, html = as_markdown(report), as_html(report)
+    key = idempotency_key()
+    message = EmailMultiAlternatives(
+        " ".join(mailing["subject"].split()),
+        markdown,
+        to=mailing["to"],
+        # The same on a retry, so that a mailbox which already has it can drop the copy.
+        headers={"Message-ID": f"<{key}@reviewapp>"} if key else {},
+        connection=get_connection(timeout=TIMEOUT_SECONDS),
+    )
+    message.attach_alternative(html, "text/html")
+    message.attach(file_name(report, "md"), markdown, "text/markdown")
+    message.send()
+    return mailing["to"]
+
+
+def _checked(actor: User, branch_id: UUID, to: Sequence[str]) -> Report:
+    branch = get_branch(actor, branch_id)
+    require(actor, Ability.REVIEW, branch.run.graph)
+    if not is_configured():
+        raise Invalid("No mail server is set. Set EMAIL_URL, then restart Reviewapp.")
+    if not 1 <= len(to) <= MOST_RECIPIENTS:
+        raise Invalid(f"Give between 1 and {MOST_RECIPIENTS} email addresses.")
+    for address in to:
+        try:
+            validate_email(address)
+        except ValidationError:
+            raise Invalid(f"“{address}” is not an email address.") from None
+    return require_report(branch)

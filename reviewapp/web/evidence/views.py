@@ -1,0 +1,14 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from reviewapp.knowledge.evidence import evidence_for
+from reviewapp.web.pages import Request, is_fragment, page
+from reviewapp_agents.knowledge import DEFAULT_COLLECTION
+
+
+@page()
+def evidence(request: Request) -> HttpResponse:
+    cited = {name: request.GET.get(name, "") for name in ("collection", "source", "passage", "quote")}
+    cited["collection"] = cited["collection"] or DEFAULT_COLLECTION
+    template = "evidence/panels.html" if is_fragment(request) else "evidence/page.html"
+    return render(request, template, cited | {"evidence": evidence_for(**cited)})

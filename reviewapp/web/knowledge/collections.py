@@ -1,0 +1,71 @@
+from typing import Any
+
+from django.db.models import Case, When
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from reviewapp.accounts.access import Ability
+from reviewapp.errors import Invalid
+from reviewapp.knowledge.actions.add_collection import add_collection
+from reviewapp.knowledge.actions.upload import upload
+from reviewapp.knowledge.models import Upload
+from reviewapp.knowledge.readers import READERS, limits
+from reviewapp.web.knowledge.selectors import collection_names, get_collection, listing
+from reviewapp.web.pages import FORM, POST, Request, go_to, is_fragment, page
+from reviewapp_agents.knowledge import DEFAULT_COLLECTION
+
+UPLOADS_SHOWN = 100
+
+
+@page()
+def browse(request: Request, name: str = DEFAULT_COLLECTION) -> HttpResponse:
+    return render(request, "knowledge/collection.html", _listing(request, name) | {"names": collection_names()})
+
+
+@page()
+def rows(request: Request, name: str) -> HttpResponse:
+    return render(request, "knowledge/rows.html", _listing(request, name))
+
+
+@page(Ability.REVIEW, POST)
+def add(request: Request) -> HttpResponse:
+    collection = add_collection(actor=request.user, name="-".join(request.POST.get("name", "").lower().split()))
+    return go_to(request, reverse("collection", args=[collection.name]))
+
+
+@page(Ability.REVIEW, FORM)
+def upload_page(request: Request, name: str) -> HttpResponse:
+    collection = get_collection(name)
+    if request.method == "POST":
+        file = request.FILES.get("file")
+        if file is None:
+            raise Invalid("Choose a file to upload.")
+        upload(actor=request.user, collection=name, source=request.POST.get("source") or file.name or "", file=file)
+        return HttpResponse(status=204) if is_fragment(request) else go_to(request, request.path)
+    context = {
+        "collection": collection,
+        "extensions": ",".join(READERS),
+        "largest": limits.LARGEST_FILE,
+        "unpacked": limits.LARGEST_UNPACKED,
+    }
+    return render(request, "knowledge/upload.html", context | _uploads(request, name))
+
+
+@page(Ability.REVIEW)
+def uploads(request: Request, name: str) -> HttpResponse:
+    return render(request, "knowledge/uploads.html", _uploads(request, get_collection(name).name))
+
+
+def _listing(request: Request, name: str) -> dict[str, Any]:
+    collection = get_collection(name)
+    query, undated = request.GET.get("q", "").strip(), bool(request.GET.get("undated"))
+    found = listing(collection, query=query, undated=undated, page=request.GET.get("page"))
+    return found | {"collection": collection, "q": query, "undated": undated}
+
+
+def _uploads(request: Request, name: str) -> dict[str, Any]:
+    mine = Upload.objects.filter(collection__name=name, user=request.user).defer("content")
+    # Those with a message come first, so that a large folder does not push them off the list.
+    ordered = mine.order_by(Case(When(messages=[], then=1), default=0), "-id")
+    return {"uploads": ordered[:UPLOADS_SHOWN], "total": mine.count(), "waiting": mine.filter(outcome="").count()}

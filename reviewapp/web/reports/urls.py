@@ -1,0 +1,11 @@
+from django.urls import path
+
+from reviewapp.web.reports import views
+
+urlpatterns = [
+    path("reports/", views.reports, name="reports"),
+    path("reports/<uuid:branch_id>/", views.report, name="report"),
+    path("reports/<uuid:branch_id>/report.md", views.download, {"extension": "md"}, name="report-markdown"),
+    path("reports/<uuid:branch_id>/report.html", views.download, {"extension": "html"}, name="report-html"),
+    path("reports/<uuid:branch_id>/email/", views.send, name="report-email"),
+]
