@@ -39,8 +39,13 @@ REVIEWAPP_SECRET_KEYS = env.list(
 DEBUG = False
 SECRET_KEY = env.str("REVIEWAPP_SECRET_KEY", default="") or secret_key()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", PUBLIC.hostname, *env.list("REVIEWAPP_HOSTS", default=[])]
-CSRF_TRUSTED_ORIGINS = [REVIEWAPP_URL] if PUBLIC.scheme == "https" else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC.scheme == "https"
+if PUBLIC.scheme == "https":
+    CSRF_TRUSTED_ORIGINS = [REVIEWAPP_URL]
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^metrics$"]  # asked of each process directly
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 ROOT_URLCONF = "reviewapp.urls"
 ASGI_APPLICATION = "reviewapp.asgi.application"
 TIME_ZONE = env.str("REVIEWAPP_TIME_ZONE", default="UTC")
@@ -70,6 +75,7 @@ INSTALLED_APPS = [
     "reviewapp.audit",
     "reviewapp.knowledge",
     "reviewapp.runs",
+    "reviewapp.schedules",
     "reviewapp.transfer",
     "reviewapp.pruning",
     "reviewapp.worker",

@@ -8,13 +8,13 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from asgiref.sync import iscoroutinefunction
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.utils.decorators import sync_and_async_middleware
 from django.utils.deprecation import MiddlewareMixin
 from prometheus_client import Histogram
 
 from reviewapp import logs
+from reviewapp.outages import is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class DatabaseOutageMiddleware(MiddlewareMixin):
     """Answer 503, which clients and proxies know to retry, when no connection can be had."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, OperationalError | InterfaceError) or not _will_pass(error):
+        if not is_outage(error):
             return None
         logger.warning("The database did not answer: %s", error)
         headers = {"Retry-After": "2"}
@@ -60,12 +60,6 @@ class DatabaseOutageMiddleware(MiddlewareMixin):
             # No template: rendering one asks the database who is signed in.
             return HttpResponse(_BUSY, content_type="text/plain", status=503, headers=headers)
         return JsonResponse({"detail": _BUSY}, status=503, headers=headers)
-
-
-def _will_pass(error: Exception) -> bool:
-    # No code means no answer. The classes are: connection, deadlock, lack of resources, shutdown.
-    code = getattr(error.__cause__, "sqlstate", None)
-    return code is None or code[:2] in {"08", "40", "53", "57"}
 
 
 def _identify(request: HttpRequest) -> str:

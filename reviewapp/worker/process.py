@@ -22,6 +22,7 @@ from procrastinate.worker import Worker
 
 from reviewapp import logs
 from reviewapp.engine import execute, graphs
+from reviewapp.outages import is_outage
 from reviewapp.worker import recovery
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,8 @@ def serve(concurrency: int) -> None:
     _configure_connections(name, concurrency)
     for graph, error in graphs.preload().items():
         logger.error("The graph %s failed to load: %s", graph, error)
+    for source in ("procrastinate.utils", "procrastinate.worker", f"procrastinate.worker.{name}"):
+        logging.getLogger(source).addFilter(_shorten_outage)
     app.perform_import_paths()
     asyncio.run(_Service(name, concurrency).run())
 
@@ -51,6 +54,14 @@ def _configure_connections(name: str, concurrency: int) -> None:
 async def _autocommit(connection: psycopg.AsyncConnection[Any]) -> None:
     """Leave no transaction open between statements, so that a worker that is paused holds no lock on a job."""
     await connection.set_autocommit(True)
+
+
+def _shorten_outage(record: logging.LogRecord) -> bool:
+    """A lost connection is expected now and then, and deserves a line rather than a traceback."""
+    error = record.exc_info[1] if record.exc_info else None
+    if error and (isinstance(error, ConnectorException) or is_outage(error)):
+        record.msg, record.args, record.exc_info = "Lost the database: %s", (error.__cause__ or error,), None
+    return True
 
 
 class _Worker(Worker):

@@ -112,6 +112,12 @@ class Stack:
         self.postgres.stop()
         self.postgres.start(keep_port=True)
 
+    def kill_postgres(self):
+        """Kill it, and start it again."""
+        self.postgres.process().kill()
+        wait_until(lambda: not self.postgres.process(), "Postgres to die")
+        self.postgres.start(keep_port=True)
+
     def kill_all(self):
         for process in self.processes:
             process.kill()

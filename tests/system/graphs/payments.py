@@ -1,5 +1,6 @@
 """Graphs whose nodes leave a trace outside, and block when a test asks them to."""
 
+import logging
 import operator
 import os
 import time
@@ -27,6 +28,7 @@ def trace(state, what):
 
 
 def draft(state):
+    logging.getLogger("payments").info("Drafting %s", state["tag"])
     trace(state, "drafted")
     return {"log": ["draft"]}
 
@@ -50,8 +52,14 @@ def ask_to_close(state):
     return {"log": [["close?", interrupt("Close the account?")]]}
 
 
+async def block_the_loop(state):
+    trace(state, "blocked")
+    return {"log": ["blocked"]}
+
+
 def in_sequence(*nodes):
     return StateGraph(State).add_sequence(nodes).add_edge(START, nodes[0].__name__).compile()
 
 
 payment = in_sequence(draft, ask_to_pay, pay, file_receipt, ask_to_close)
+blocking = in_sequence(block_the_loop)
