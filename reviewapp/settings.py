@@ -1,5 +1,6 @@
 """Django settings, all from the environment. docs/reference.md lists the variables."""
 
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -31,6 +32,7 @@ REVIEWAPP_PROGRESS_TIMEOUT = env.float("REVIEWAPP_PROGRESS_TIMEOUT", default=900
 REVIEWAPP_RETENTION_DAYS = env.float("REVIEWAPP_RETENTION_DAYS", default=30)  # 0 turns daily pruning off
 REVIEWAPP_IMPORT_LIMIT_MB = env.int("REVIEWAPP_IMPORT_LIMIT_MB", default=256)
 REVIEWAPP_AUDIT_KEYS = env.list("REVIEWAPP_AUDIT_KEYS", default=[])  # the first signs; by default, SECRET_KEY
+REVIEWAPP_CLAIM_MINUTES = env.float("REVIEWAPP_CLAIM_MINUTES", default=30)
 REVIEWAPP_SECRET_KEYS = env.list(
     "REVIEWAPP_SECRET_KEYS",
     default=["*password*", "*secret*", "*api_key*", "*api-key*", "*apikey*", "token", "*[_-]token", "authorization"],
@@ -56,7 +58,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000  # the state editor has several fields fo
 
 INSTALLED_APPS = [
     "reviewapp.web",
-    "django.contrib.admin",
+    "reviewapp.accounts.admin_config.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -64,6 +66,7 @@ INSTALLED_APPS = [
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "channels",
     "csp",
     "django_htmx",
@@ -74,8 +77,10 @@ INSTALLED_APPS = [
     "reviewapp.accounts",
     "reviewapp.audit",
     "reviewapp.knowledge",
+    "reviewapp.policies",
     "reviewapp.runs",
     "reviewapp.schedules",
+    "reviewapp.triage",
     "reviewapp.transfer",
     "reviewapp.pruning",
     "reviewapp.worker",
@@ -93,6 +98,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
     "reviewapp.operations.requests.DatabaseOutageMiddleware",
 ]
 
@@ -134,6 +140,25 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+PASSWORD_RESET_TIMEOUT = 3600
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+
+# By name and address together, so that a stranger's guesses do not lock the real user out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = env.int("REVIEWAPP_SIGN_IN_ATTEMPTS", default=5)
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
+AXES_RESET_ON_SUCCESS = AXES_ENABLE_RETRY_AFTER_HEADER = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = AXES_VERBOSE = False
+
+REVIEWAPP_OIDC_ISSUER = env.str("REVIEWAPP_OIDC_ISSUER", default="")
+REVIEWAPP_OIDC_CLIENT_ID = env.str("REVIEWAPP_OIDC_CLIENT_ID", default="")
+REVIEWAPP_OIDC_CLIENT_SECRET = env.str("REVIEWAPP_OIDC_CLIENT_SECRET", default="")
+REVIEWAPP_OIDC_ROLE = env.str("REVIEWAPP_OIDC_ROLE", default="")  # of someone new; by default they are turned away
+if REVIEWAPP_OIDC_ROLE not in ("", "viewer", "reviewer"):
+    raise ImproperlyConfigured(f"REVIEWAPP_OIDC_ROLE must be viewer or reviewer, not {REVIEWAPP_OIDC_ROLE!r}.")
+if REVIEWAPP_OIDC_ISSUER:
+    AUTHENTICATION_BACKENDS.append("reviewapp.accounts.oidc.Backend")
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

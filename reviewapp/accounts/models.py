@@ -1,4 +1,5 @@
 from django.conf import settings
+from django.contrib.auth.models import Group
 from django.db import models
 
 
@@ -10,6 +11,7 @@ class Token(models.Model):
         SIGN_IN = "sign_in", "Sign-in link"
 
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100, blank=True)
     purpose = models.CharField(max_length=16, choices=Purpose, default=Purpose.API)
     hash = models.CharField(max_length=64, unique=True, editable=False)
     prefix = models.CharField(max_length=12, editable=False)
@@ -18,3 +20,39 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"{self.prefix}… of {self.user}"
+
+
+class GraphLimit(models.Model):
+    """One graph that a user, or each member of a group, may reach. Whoever has none reaches every graph."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="graph_limits")
+    group = models.ForeignKey(Group, models.CASCADE, null=True, related_name="graph_limits")
+    graph = models.CharField(max_length=200)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.CheckConstraint(condition=models.Q(user=None) ^ models.Q(group=None), name="limit_has_one_holder")
+        ]
+
+    def __str__(self) -> str:
+        return self.graph
+
+
+class Identity(models.Model):
+    """Who a user is at an OpenID Connect provider. Unlike an email address, the subject is never reused."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identities")
+    issuer = models.TextField()
+    subject = models.CharField(max_length=255)
+
+    class Meta:
+        default_permissions = ()
+        verbose_name_plural = "identities"
+        constraints = [
+            models.UniqueConstraint(fields=["issuer", "subject"], name="subject_is_one_user"),
+            models.UniqueConstraint(fields=["issuer", "user"], name="user_is_one_subject"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.subject} at {self.issuer}"

@@ -6,29 +6,36 @@ from django.db import transaction
 from reviewapp.engine.kinds import Answer, Breakpoint, Failure, HeldEffect
 from reviewapp.errors import Conflict
 from reviewapp.jsonvalues import ensure_storable
-from reviewapp.runs import live, reviews
+from reviewapp.runs import live, policing, reviews
 from reviewapp.runs.actions.cancel import stop
 from reviewapp.runs.locks import lock_review
-from reviewapp.runs.models import Call, Decision, Review
+from reviewapp.runs.models import Decision, Review
 from reviewapp.runs.scheduling import enqueue
 
 
 @transaction.atomic
 def decide(*, actor: User | None, review_id: UUID, version: str, answer: Answer) -> Decision:
-    """Record the one decision on a review, and queue its branch."""
+    """Record the one decision on a review, and queue its branch.
+
+    Where a policy asks for two approvers, the first gets a decision that is not `is_final`, and the review stays open.
+    """
     review = lock_review(actor, review_id)
     review.ensure_current(version)
+    review.ensure_unclaimed(actor)
     branch = review.branch
     if branch.is_busy and branch.edited_at_step:
         raise Conflict("The state was just edited, and the question may change. Look at it again in a moment.")
     ensure_storable({"value": answer.value, "reason": answer.reason})
     value = review.question.resume_value(answer)
+    if first := policing.admit_decision(actor, review, answer, value):
+        live.publish(branch.run)
+        return first.as_decision()
 
     ends_here = answer.action == "reject" and review.kind in (Breakpoint.name, Failure.name)
     delivery = Review.Delivery.APPLIED if ends_here else Review.Delivery.PENDING
     decision = reviews.close(review, actor, answer.action, value, answer.reason, delivery=delivery)
     if review.kind == HeldEffect.name:
-        _release(review, approved=answer.action == "approve")
+        reviews.release_effect(review, approved=answer.action == "approve")
     if review.kind == Breakpoint.name:
         branch.edited_at_step = ""
     if ends_here and review.kind == Breakpoint.name:
@@ -38,13 +45,3 @@ def decide(*, actor: User | None, review_id: UUID, version: str, answer: Answer)
     else:
         enqueue(branch)
     return decision
-
-
-def _release(review: Review, *, approved: bool) -> None:
-    call = Call.objects.filter(pk=review.payload["call"])
-    if approved:
-        call.update(outcome=Call.Outcome.APPROVED)
-    elif review.payload["because"] == "unknown":
-        call.update(held_because="")  # its outcome stays unknown, so that no fork repeats it unasked
-    else:
-        call.update(outcome=Call.Outcome.SKIPPED)

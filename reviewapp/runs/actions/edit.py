@@ -9,7 +9,7 @@ from reviewapp.engine.kinds import Breakpoint, Failure
 from reviewapp.engine.values import to_json
 from reviewapp.errors import Conflict, Invalid
 from reviewapp.jsonvalues import ensure_storable
-from reviewapp.runs import live, reviews
+from reviewapp.runs import live, policing, reviews
 from reviewapp.runs.locks import lock_review
 from reviewapp.runs.models import Branch, Review
 from reviewapp.runs.scheduling import enqueue
@@ -23,7 +23,11 @@ def edit_state(*, actor: User | None, review_id: UUID, version: str, patch: Any,
     """Replace state under an open review, which stays open."""
     review = lock_review(actor, review_id)
     review.ensure_current(version)
+    review.ensure_unclaimed(actor)
     branch = review.branch
+    still_open = list(branch.reviews.filter(status=Review.Status.OPEN))
+    for each in still_open:  # they all stand on this state
+        policing.ensure_decider(actor, each)
     if branch.is_busy:
         raise Conflict("This branch is at work. Edit it when it waits again.")
     ensure_storable({"patch": patch, "reason": reason})
@@ -38,7 +42,6 @@ def edit_state(*, actor: User | None, review_id: UUID, version: str, patch: Any,
         actor, "branch.edited", branch, before=before, after=to_json(changes), reason=reason, seen=reviews.seen(review)
     )
 
-    still_open = list(branch.reviews.filter(status=Review.Status.OPEN))
     for each in still_open:
         reviews.renew(each)
     if review.kind == Failure.name:

@@ -1,4 +1,4 @@
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
@@ -8,12 +8,13 @@ from django.db.models import Max
 from pydantic import ValidationError
 
 from reviewapp.audit.log import record
+from reviewapp.engine import questions
 from reviewapp.engine.edit import Editor
 from reviewapp.engine.fork import copy_lineage
 from reviewapp.engine.values import to_json
 from reviewapp.errors import Invalid
 from reviewapp.jsonvalues import ensure_storable
-from reviewapp.runs import reviews
+from reviewapp.runs import live, policing, reviews
 from reviewapp.runs.actions.cancel import stop
 from reviewapp.runs.actions.promote import promote
 from reviewapp.runs.locks import lock_branch, lock_review, lock_run
@@ -49,6 +50,7 @@ def fork(*, actor: User | None, branch_id: UUID, request: ForkRequest) -> Branch
     ensure_storable(vars(request))
     correction = parse_correction(request.correction)
     point = fork_point(parent, request.step)
+    held_because = policing.admit_fork(actor, point, patched=bool(request.patch), effects=request.effects)
     combined = Correction.model_validate(parent.correction).then(correction)
     branch = Branch(
         run=run,
@@ -65,7 +67,6 @@ def fork(*, actor: User | None, branch_id: UUID, request: ForkRequest) -> Branch
     inherit(Step, point.kept_steps, branch)
     inherit(Call, point.kept_calls, branch, stored=None)
     before = _apply(branch, point, request.patch or {}, correction)
-    enqueue(branch)
     after = {
         "step": request.step,
         "correction": correction.model_dump(mode="json") if correction else None,
@@ -74,6 +75,10 @@ def fork(*, actor: User | None, branch_id: UUID, request: ForkRequest) -> Branch
     record(
         actor, "branch.forked", branch, before={"patch": before} if before else None, after=after, reason=request.reason
     )
+    if held_because:
+        _hold(branch, held_because)
+    else:
+        enqueue(branch)
     return branch
 
 
@@ -83,6 +88,8 @@ def fork_instead(*, actor: User | None, review_id: UUID, version: str, requests:
     run = lock_run(actor, branches__reviews=review_id)
     review = lock_review(actor, review_id)
     review.ensure_current(version)
+    review.ensure_unclaimed(actor)
+    policing.ensure_decider(actor, review)
     if not requests:
         raise Invalid("Give at least one fork.")
     forks = [fork(actor=actor, branch_id=review.branch_id, request=request) for request in requests]
@@ -101,6 +108,17 @@ def parse_correction(value: str | dict[str, Any] | None) -> Correction:
     except ValidationError as error:
         first = error.errors()[0]
         raise Invalid(f"{'.'.join(map(str, ('correction', *first['loc'])))}: {first['msg']}.") from None
+
+
+def _hold(branch: Branch, why: str) -> None:
+    """Leave a new fork at a breakpoint, so that none of it runs until the policy is met."""
+    heads = thread_of(branch).heads()
+    pending = questions.breakpoint_at(heads, why)
+    branch.status = Branch.Status.WAITING
+    branch.save()
+    payload = pending.payload | {"title": f"Let {branch.name.lower()} run?", "patch": branch.patch}
+    reviews.open_review(branch, replace(pending, payload=payload), heads[0].id)
+    live.publish(branch.run)
 
 
 def _settings(request: ForkRequest, *, has_ledger: bool) -> dict[str, str]:

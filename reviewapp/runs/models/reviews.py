@@ -3,12 +3,16 @@ from uuid import UUID, uuid4
 
 import pgtrigger
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.db import models
 from django.utils import timezone
 
 from reviewapp.engine import kinds
 from reviewapp.errors import Conflict
 from reviewapp.runs.models.runs import Branch
+
+QUEUE_ORDER = ["-priority", "created_at", "id"]
+_OPEN = models.Q(status="open")
 
 
 def new_version() -> str:
@@ -30,6 +34,12 @@ class Review(models.Model):
         SENT = "sent"
         APPLIED = "applied"
         NOT_APPLIED = "not_applied"
+
+    class Priority(models.IntegerChoices):
+        URGENT = 2
+        HIGH = 1
+        NORMAL = 0
+        LOW = -1
 
     UNDELIVERED = (Delivery.PENDING, Delivery.SENT)
 
@@ -57,9 +67,10 @@ class Review(models.Model):
     delivery = models.CharField(max_length=16, choices=Delivery, blank=True)
 
     assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
-    claimed_until = models.DateTimeField(null=True)
-    priority = models.SmallIntegerField(default=0)
+    claimed_until = models.DateTimeField(null=True, help_text="Set if the assignee claimed it, to keep others off.")
+    priority = models.SmallIntegerField(choices=Priority, default=Priority.NORMAL)
     due_at = models.DateTimeField(null=True)
+    overdue = models.BooleanField(default=False, help_text="Its deadline has passed, and has been acted on.")
 
     class Meta:
         default_permissions = ()
@@ -69,8 +80,13 @@ class Review(models.Model):
             )
         ]
         indexes = [
-            models.Index(fields=["created_at"], condition=models.Q(status="open"), name="queue"),
-            models.Index(fields=["graph", "created_at"], condition=models.Q(status="open"), name="queue_by_graph"),
+            models.Index(fields=QUEUE_ORDER, condition=_OPEN, name="queue"),
+            models.Index(fields=["graph", *QUEUE_ORDER], condition=_OPEN, name="queue_by_graph"),
+            models.Index(fields=["-closed_at", "id"], condition=~_OPEN, name="closed_reviews"),
+            models.Index(fields=["claimed_until"], condition=_OPEN & ~models.Q(claimed_until=None), name="claims"),
+            models.Index(
+                fields=["due_at"], condition=_OPEN & models.Q(overdue=False) & ~models.Q(due_at=None), name="deadlines"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -88,6 +104,10 @@ class Review(models.Model):
         return self.status == self.Status.OPEN
 
     @property
+    def is_claimed(self) -> bool:
+        return bool(self.assignee_id and self.claimed_until and self.claimed_until > timezone.now())
+
+    @property
     def audit_scope(self) -> tuple[UUID, str]:
         return self.branch.run_id, self.graph
 
@@ -99,6 +119,12 @@ class Review(models.Model):
             raise Conflict(f"This review was withdrawn. {self.notice}")
         if version != self.version:
             raise Conflict("This review has changed since you opened it. Look at the new version, then try again.")
+
+    def ensure_unclaimed(self, actor: User | None) -> None:
+        """Refuse if someone other than the actor has claimed this."""
+        if actor and self.claimed_until and self.is_claimed and self.assignee_id != actor.pk:
+            until = f"{timezone.localtime(self.claimed_until):%H:%M %Z}"
+            raise Conflict(f"{self.assignee} has claimed this review until {until}. They, or an admin, can release it.")
 
 
 class Decision(models.Model):
@@ -129,3 +155,31 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return f"{self.actor} {self.get_action_display()} it at {timezone.localtime(self.at):%Y-%m-%d %H:%M:%S %Z}"
+
+    @property
+    def is_final(self) -> bool:
+        """False for the first of two approvals, which has a decision's shape but is stored as an `Approval`."""
+        return not self._state.adding
+
+
+class Approval(models.Model):
+    """The first of two approvals that a policy asks for. It counts only while its version is the review's."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    review = models.OneToOneField(Review, models.CASCADE, related_name="first_approval")
+    version = models.CharField(max_length=32)
+    action = models.CharField(max_length=16, choices=Decision.Action)
+    value = models.JSONField(null=True, help_text="The second approver must give the same.")
+    reason = models.TextField(blank=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"the approval of {self.user}"
+
+    def as_decision(self) -> Decision:
+        shared = {name: getattr(self, name) for name in ("id", "review_id", "version", "action", "value", "reason")}
+        return Decision(**shared, actor=self.user.get_username(), user=self.user, at=self.at)

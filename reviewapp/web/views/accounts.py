@@ -11,13 +11,10 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET
 
 from reviewapp.accounts.links import redeem
-from reviewapp.audit import verbs
 from reviewapp.audit.log import record
 from reviewapp.web.pages import Request
 
 CAME_BY_LINK = "came_by_link"
-
-verbs.register({"user.password_changed": "changed their password"})
 
 
 @require_GET

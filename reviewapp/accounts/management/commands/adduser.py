@@ -17,10 +17,13 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name")
         parser.add_argument("--role", choices=list(ROLES), default="reviewer")
+        parser.add_argument("--email", default="", help="for notifications, password resets and single sign-on")
+        parser.add_argument("--no-password", action="store_true", help="for someone who uses single sign-on")
 
-    def handle(self, *, name: str, role: str, **options: Any) -> None:
+    def handle(self, *, name: str, role: str, email: str, no_password: bool, **options: Any) -> None:
+        password = None if no_password else os.environ.get("REVIEWAPP_PASSWORD") or _ask()
         try:
-            add_user(actor=None, name=name, role=role, password=os.environ.get("REVIEWAPP_PASSWORD") or _ask())
+            add_user(actor=None, name=name, role=role, password=password, email=email)
         except Refused as error:
             raise CommandError(str(error)) from None
         self.stdout.write(f"Added {name} as {role}.")

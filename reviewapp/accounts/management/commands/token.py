@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from reviewapp.accounts.tokens import issue_token
+from reviewapp.errors import Refused
 
 
 class Command(BaseCommand):
@@ -17,4 +18,7 @@ class Command(BaseCommand):
         user = User.objects.filter(username=name, is_active=True).first()
         if user is None:
             raise CommandError(f"There is no user named {name!r}. Add one with `reviewapp adduser`.")
-        self.stdout.write(issue_token(actor=None, user=user))
+        try:
+            self.stdout.write(issue_token(actor=None, user=user))
+        except Refused as error:
+            raise CommandError(str(error)) from None

@@ -1,0 +1,16 @@
+from django.contrib.admin.widgets import AdminTextInputWidget
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+
+class GraphInput(AdminTextInputWidget):
+    """Suggests this installation's graphs, and takes any name: a graph may be deployed after its rules are set."""
+
+    def render(
+        self, name: str, value: object, attrs: dict[str, object] | None = None, renderer: object = None
+    ) -> SafeString:
+        from reviewapp.engine.graphs import all_graphs  # slow to import, and most commands do without
+
+        field = super().render(name, value, {**(attrs or {}), "list": f"{name}-graphs"})
+        options = format_html_join("", '<option value="{}">', ([graph] for graph in all_graphs()))
+        return format_html('{}<datalist id="{}-graphs">{}</datalist>', field, name, options)

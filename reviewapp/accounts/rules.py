@@ -1,0 +1,16 @@
+"""How a view that `web.pages.page` does not guard states who may open it. A test fails for one that states nothing."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+V = TypeVar("V", bound=Callable[..., Any])
+
+
+def public(why: str) -> Callable[[V], V]:
+    """State that a view answers visitors who are not signed in, and why it may. Put it outermost."""
+
+    def mark(view: V) -> V:
+        view.public_because = why  # type: ignore[attr-defined]
+        return view
+
+    return mark

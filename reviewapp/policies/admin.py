@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.forms import CheckboxSelectMultiple
+from django.http import HttpRequest
+
+from reviewapp.accounts.audited_admin import AuditedAdmin
+from reviewapp.accounts.graph_choices import GraphInput
+from reviewapp.policies.models import Policy
+
+
+@admin.register(Policy)
+class PolicyAdmin(AuditedAdmin[Policy]):
+    list_display = ["__str__", "who", "two_approvers", "not_starter", "deadline", "on_deadline"]
+    fieldsets = [
+        ("Applies to", {"fields": ["graph", "tool"]}),
+        ("Approval", {"fields": ["deciders", "two_approvers", "not_starter"]}),
+        ("Deadline", {"fields": ["deadline", "on_deadline", "escalate_to"]}),
+    ]
+
+    @admin.display(description="Who may decide")
+    def who(self, policy: Policy) -> str:
+        return ", ".join(group.name for group in policy.deciders.all()) or "Any reviewer"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Policy]:
+        return super().get_queryset(request).prefetch_related("deciders")
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if widget := {"graph": GraphInput, "deciders": CheckboxSelectMultiple}.get(db_field.name):
+            kwargs["widget"] = widget
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Policy, form: Any, change: bool) -> None:
+        from reviewapp.engine.graphs import all_graphs  # slow to import, and most commands do without
+
+        super().save_model(request, obj, form, change)
+        if obj.graph and obj.graph not in all_graphs():
+            messages.warning(request, f"There is no graph named {obj.graph} now, so this policy governs nothing yet.")

@@ -1,0 +1,1 @@
+"""Working the queue together: claims, assignment, priority, comments, presence, bulk decisions and deadlines."""

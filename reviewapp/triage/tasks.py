@@ -1,0 +1,21 @@
+"""Every process finds this module, but only workers need the engine that these jobs import."""
+
+from procrastinate.contrib.django import app
+
+
+@app.periodic(cron="* * * * * */15")
+@app.task(name="reviewapp.sweep_queue")
+def sweep_queue(timestamp: int) -> None:
+    from reviewapp.triage import deadlines, presence
+    from reviewapp.triage.actions.assign import expire_claims
+
+    deadlines.enforce_deadlines()
+    expire_claims()
+    presence.forget_the_gone()
+
+
+@app.task(name="reviewapp.reset_deadlines", retry=5)
+def reset_deadlines() -> None:
+    from reviewapp.triage import deadlines
+
+    deadlines.reset_deadlines()
