@@ -1,0 +1,38 @@
+"""Each token route's rule, checked before its body is read. The action or selector then checks the graph."""
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+from ninja.security import APIKeyHeader, HttpBearer
+
+from reviewapp.accounts.access import Ability, require
+from reviewapp.accounts.tokens import user_for_token
+
+
+class TokenRule:
+    """With no ability named, a GET needs the viewer role and anything else the reviewer role."""
+
+    def __init__(self, ability: Ability | None = None) -> None:
+        self._ability = ability
+        super().__init__()
+
+    def ability_for(self, method: str | None) -> Ability:
+        return self._ability or (Ability.VIEW if method in ("GET", "HEAD") else Ability.REVIEW)
+
+    def admit(self, request: HttpRequest, secret: str | None) -> User | None:
+        user = user_for_token(secret) if secret else None
+        if user:
+            request.auth = user  # type: ignore[attr-defined]  # before any refusal, which is logged under their name
+            require(user, self.ability_for(request.method))
+        return user
+
+
+class Bearer(TokenRule, HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        return self.admit(request, token)
+
+
+class ApiKey(TokenRule, APIKeyHeader):
+    param_name = "x-api-key"
+
+    def authenticate(self, request: HttpRequest, key: str | None) -> User | None:
+        return self.admit(request, key)
