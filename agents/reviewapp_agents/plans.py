@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 from typing_extensions import TypedDict
 
 MOST_STEPS = 50
@@ -27,6 +27,17 @@ class Result(TypedDict):
     text: str
     stamp: str
     """A digest of what the step was given. The result stands for as long as that would be the same."""
+
+
+_PLAN = TypeAdapter(list[Step])
+
+
+def read_plan(value: Any) -> list[Step]:
+    """Return the plan, or an empty list if the value is something else, as it may be in a user's graph."""
+    try:
+        return checked(_PLAN.validate_python(value))
+    except ValueError:
+        return []
 
 
 def checked(plan: list[Step], max_steps: int = MOST_STEPS) -> list[Step]:
@@ -73,12 +84,12 @@ def downstream(plan: Sequence[Step], name: str) -> list[str]:
     return found
 
 
-def versions(plan: Sequence[Step], redo: Sequence[str]) -> dict[str, str]:
-    """Give each step a digest that changes when it, or anything upstream, is edited or named in `redo` once more."""
+def versions(plan: Sequence[Step]) -> dict[str, str]:
+    """Give each step a digest that changes when it, or anything upstream, is edited."""
     found: dict[str, str] = {}
     for step in in_order(plan):
         upstream = sorted(found[name] for name in step["depends_on"])
-        found[step["id"]] = _digest(step["id"], step["assignment"], redo.count(step["id"]), upstream)
+        found[step["id"]] = _digest(step["id"], step["assignment"], upstream)
     return found
 
 
@@ -86,9 +97,9 @@ def stamp(version: str, given: Mapping[str, str]) -> str:
     return _digest(version, given)
 
 
-def standing(plan: Sequence[Step], redo: Sequence[str], results: Mapping[str, Result]) -> dict[str, str]:
+def standing(plan: Sequence[Step], results: Mapping[str, Result]) -> dict[str, str]:
     """Return the text of each result that nothing has made stale."""
-    version = versions(plan, redo)
+    version = versions(plan)
     texts: dict[str, str] = {}
     for step in in_order(plan):
         name, needs = step["id"], step["depends_on"]

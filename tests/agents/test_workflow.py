@@ -1,5 +1,7 @@
 """The workflow in a plain script."""
 
+from unittest.mock import ANY
+
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -47,9 +49,9 @@ def test_events(graph):
     assert events[1:] == [
         {"type": "plan", "steps": steps("a; b<a")},
         {"type": "step_started", "id": "a"},
-        {"type": "step_settled", "id": "a", "status": "done", "result": "a result"},
+        {"type": "step_settled", "id": "a", "status": "done", "result": "a result", "stamp": ANY},
         {"type": "step_started", "id": "b"},
-        {"type": "step_settled", "id": "b", "status": "done", "result": "b result"},
+        {"type": "step_settled", "id": "b", "status": "done", "result": "b result", "stamp": ANY},
         {"type": "workflow_done", "result": "b result"},
     ]
 

@@ -1,4 +1,4 @@
-"""Assemble the workflow: plan, review, execute, finish."""
+"""Assemble the workflow: plan, review, schedule, execute, finish."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -18,11 +18,11 @@ from reviewapp_agents.briefing import Briefing
 from reviewapp_agents.gates import ask
 from reviewapp_agents.markers import declare
 from reviewapp_agents.offline import OfflineModel
-from reviewapp_agents.plans import MOST_STEPS, final_steps, in_order, standing
+from reviewapp_agents.plans import MOST_STEPS, final_steps, in_order, standing, versions
 from reviewapp_agents.search import CollectionState
 from reviewapp_agents.workflow import rules
 from reviewapp_agents.workflow.planner import SUBMIT, accepted_plan, create_planner
-from reviewapp_agents.workflow.runner import Runner, schedule
+from reviewapp_agents.workflow.runner import Runner
 from reviewapp_agents.workflow.state import WorkflowInput, WorkflowState
 
 WORKER_PROMPT = """\
@@ -80,16 +80,18 @@ def create_workflow(
     async def aexecute(state: WorkflowState) -> dict[str, Any]:
         return {"results": await Runner(state, worker).arun()}
 
-    def after_plan(state: WorkflowState) -> Literal["review_plan", "execute"]:
-        return "review_plan" if review_plan or state.get("review_plan") else "execute"
+    def after_plan(state: WorkflowState) -> Literal["review_plan", "schedule"]:
+        return "review_plan" if review_plan or state.get("review_plan") else "schedule"
 
     builder = StateGraph(WorkflowState, input_schema=WorkflowInput)
     builder.add_node("plan", RunnableLambda(plan, aplan), input_schema=WorkflowState)
     builder.add_node("review_plan", _review)
+    builder.add_node("schedule", _schedule)
     builder.add_node("execute", RunnableLambda(execute, aexecute), input_schema=WorkflowState)
     builder.add_node("finish", _finish)
     builder.add_edge(START, "plan")
     builder.add_conditional_edges("plan", after_plan)
+    builder.add_edge("schedule", "execute")
     builder.add_edge("execute", "finish")
     # A step that waits for another holds a thread under `invoke`, so there must be one for each.
     graph = builder.compile(checkpointer, name="workflow").with_config(max_concurrency=MOST_STEPS + 2)
@@ -99,10 +101,10 @@ def create_workflow(
 def _adopt(planned: Mapping[str, Any]) -> dict[str, Any]:
     plan = in_order(accepted_plan(planned["messages"]))
     get_stream_writer()({"type": "plan", "steps": plan})
-    return {"plan": plan, "results": {}, "redo": [], **schedule(plan)}
+    return {"plan": plan, "results": {}}
 
 
-def _review(state: WorkflowState) -> Command[Literal["execute", "__end__"]]:
+def _review(state: WorkflowState) -> Command[Literal["schedule", "__end__"]]:
     plan = state["plan"]
     rejection = ask(
         {
@@ -116,15 +118,20 @@ def _review(state: WorkflowState) -> Command[Literal["execute", "__end__"]]:
     )
     if rejection:
         return Command(goto="__end__", update={"messages": [AIMessage(rejection)]})
-    return Command(goto="execute", update=schedule(plan))
+    return Command(goto="schedule")
 
 
-def _finish(state: WorkflowState) -> Command[Literal["execute", "__end__"]]:
+def _schedule(state: WorkflowState) -> dict[str, Any]:
+    """Fix which steps the next pass runs. A fork from here runs those that have no result."""
+    return {"_scheduled": list(versions(state["plan"]).values())}
+
+
+def _finish(state: WorkflowState) -> Command[Literal["schedule", "__end__"]]:
     """Answer, unless an edit or a fork has made some results stale."""
     plan = state["plan"]
-    texts = standing(plan, state.get("redo", []), state.get("results", {}))
+    texts = standing(plan, state.get("results", {}))
     if len(texts) < len(plan):
-        return Command(goto="execute", update=schedule(plan))
+        return Command(goto="schedule")
     answer = "\n\n".join(texts[step["id"]] for step in final_steps(plan))
     get_stream_writer()({"type": "workflow_done", "result": answer})
     return Command(goto="__end__", update={"messages": [AIMessage(answer)]})

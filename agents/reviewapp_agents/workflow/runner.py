@@ -6,7 +6,7 @@ each step is a LangGraph task within one node. Its result is saved as it finishe
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError, Future, wait
 from contextvars import Context, copy_context
 from functools import partial
@@ -19,15 +19,10 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from langgraph.func import task
 
 from reviewapp_agents.briefing import section
-from reviewapp_agents.plans import Result, Step, checked, stamp, versions
+from reviewapp_agents.plans import Result, Step, checked, stamp, standing, versions
 from reviewapp_agents.workflow.state import WorkflowState
 
 MAX_WORKER_STEPS = 200
-
-
-def schedule(plan: Sequence[Step]) -> dict[str, list[str]]:
-    """Return the update that fixes which steps the next pass runs. Make it on the way to that node."""
-    return {"_scheduled": list(versions(plan, []).values())}
 
 
 class _Blocked(GraphInterrupt):
@@ -44,10 +39,9 @@ class Runner:
         self._state = state
         self._worker = worker
         self._plan = checked(state["plan"])
-        self._versions = versions(self._plan, state.get("redo", []))
-        self._earlier = state.get("results", {})
-        unforked = versions(self._plan, [])
-        steps = {unforked[step["id"]]: step for step in self._plan}
+        self._versions = versions(self._plan)
+        self._kept = standing(self._plan, state.get("results", {}))
+        steps = {self._versions[step["id"]]: step for step in self._plan}
         self._scheduled = [steps.get(version) for version in state["_scheduled"]]
         self._outcomes: dict[str, Future[Result | BaseException]] = {
             step["id"]: Future() for step in self._scheduled if step
@@ -66,27 +60,25 @@ class Runner:
 
     def _start(self, run_step: Callable[[Step], Any]) -> None:
         self._emit({"type": "plan", "steps": self._plan})
-        # LangGraph finds a task's saved result by its name and its place in the order of calls. So every place is
-        # filled, and the name changes when the saved result would be stale.
+        # LangGraph finds a task's saved result by its place in the order of calls, so every place is filled.
         for step in self._scheduled:
             if step is None:
                 task(name="edited")(lambda: None)()
                 continue
-            name = f"{step['id']}-{self._versions[step['id']]}"
-            future = task(name=name)(partial(run_step, step))()
+            future = task(name=step["id"])(partial(run_step, step))()
             future.add_done_callback(partial(Context.run, copy_context(), self._settle, step["id"]))
 
     def _run_step(self, step: Step) -> Result:
         given = self._given(step)
-        if kept := self._kept(step, given):
-            return kept
+        if step["id"] in self._kept:
+            return self._state["results"][step["id"]]
         return self._result(step, given, self._worker_for(step).invoke(self._begin(step, given)))
 
     async def _arun_step(self, step: Step) -> Result:
         await self._await(step["depends_on"])
         given = self._given(step)
-        if kept := self._kept(step, given):
-            return kept
+        if step["id"] in self._kept:
+            return self._state["results"][step["id"]]
         return self._result(step, given, await self._worker_for(step).ainvoke(self._begin(step, given)))
 
     async def _await(self, names: list[str]) -> None:
@@ -101,10 +93,6 @@ class Runner:
                 raise _Blocked
             given[name] = outcome["text"]
         return given
-
-    def _kept(self, step: Step, given: Mapping[str, str]) -> Result | None:
-        earlier = self._earlier.get(step["id"])
-        return earlier if earlier and earlier["stamp"] == stamp(self._versions[step["id"]], given) else None
 
     def _worker_for(self, step: Step) -> Runnable[Any, Any]:
         return self._worker.with_config(metadata={"lc_agent_name": step["id"]}, recursion_limit=MAX_WORKER_STEPS)
@@ -132,7 +120,11 @@ class Runner:
 
     def _describe(self, name: str, outcome: Result | BaseException) -> dict[str, str] | None:
         if not isinstance(outcome, BaseException):
-            return {"status": "kept" if outcome == self._earlier.get(name) else "done", "result": outcome["text"]}
+            return {
+                "status": "kept" if name in self._kept else "done",
+                "result": outcome["text"],
+                "stamp": outcome["stamp"],
+            }
         if isinstance(outcome, GraphInterrupt) and outcome.args[0]:
             return {"status": "waiting"}
         if isinstance(outcome, GraphBubbleUp | CancelledError):

@@ -24,5 +24,4 @@ class WorkflowInput(TypedDict):
 class WorkflowState(WorkflowInput):
     plan: NotRequired[Annotated[list[Step], AfterValidator(_runnable), Field(title="Plan")]]
     results: NotRequired[dict[str, Result]]
-    redo: NotRequired[Annotated[list[str], Field(description="Add a step's id to run it, and what needs it, again.")]]
     _scheduled: NotRequired[list[str]]

@@ -8,20 +8,28 @@ from reviewapp.errors import Invalid
 from reviewapp.runs.actions.fork import ForkRequest, fork
 from reviewapp.runs.locks import lock_branch, lock_run
 from reviewapp.runs.models import Branch
-from reviewapp.runs.selectors.forks import fork_point
+from reviewapp.runs.selectors.workflow import progress_of
+from reviewapp_agents.plans import downstream
 
 
 @transaction.atomic
 def redo_step(*, actor: User | None, branch_id: UUID, name: str, correction: str | dict[str, Any] | None) -> Branch:
-    """Fork a workflow so that one step of its plan runs again, with what depends on it."""
+    """Fork a workflow so that one step of its plan runs again, with what depends on it.
+
+    The fork starts before any step ran, and is handed the results to keep. Started later, it would inherit the
+    step's own calls, and the ledger would take a repeated effect for a new one.
+    """
     lock_run(actor, branches=branch_id)
-    # Locked, because once the branch has moved on from `execute`, a fork there would keep none of its steps.
     branch = lock_branch(actor, branch_id)
-    step = branch.steps.filter(caller="", pruned=False).exclude(next=[]).last()
-    if step is None or step.next not in (["execute"], ["finish"]):
-        raise Invalid("No step of this plan has run, or their state has been pruned, so there is none to fork at.")
-    values = fork_point(branch, step.checkpoint).editor.values
-    if name not in [planned["id"] for planned in values.get("plan", [])]:
-        raise Invalid(f"The plan has no step {name!r}.")
-    request = ForkRequest(step.checkpoint, correction, {"redo": [*values.get("redo", []), name]})
+    progress = progress_of(branch)
+    if progress is None or name not in progress.steps:
+        raise Invalid(f"This branch's plan has no step {name!r}.")
+    steps = branch.steps.filter(caller="")
+    planning = steps.filter(next=["plan"]).last()
+    start = planning and steps.filter(checkpoint__gt=planning.checkpoint, next=["schedule"]).first()
+    if start is None:
+        raise Invalid("This plan has not started to run, so there is no step to fork at.")
+    again = downstream(progress.plan, name)
+    kept = {other: result for other, result in progress.results.items() if other not in again}
+    request = ForkRequest(start.checkpoint, correction, {"plan": progress.plan, "results": kept})
     return fork(actor=actor, branch_id=branch_id, request=request)

@@ -3,11 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
-from pydantic import TypeAdapter
-
-from reviewapp_agents.plans import Step, checked, in_order
+from reviewapp_agents.plans import Step, in_order
 
 WIDTH, HEIGHT, LANE = 196, 78, 6
 GAP_X, GAP_Y, MARGIN = 52, 14, 4
@@ -22,7 +19,6 @@ LOOKS = {
     "again": ("Runs again", "accent", "replay"),
 }
 
-_PLAN = TypeAdapter(list[Step])
 _Slot = tuple[str, int]
 """A step's place in a column: its box in its own column, and in later ones a lane for its arrows."""
 
@@ -52,14 +48,6 @@ class Drawing:
     @property
     def finished(self) -> int:
         return sum(box.status in ("done", "kept") for box in self.boxes)
-
-
-def read_plan(value: Any) -> list[Step]:
-    """Return the plan, or an empty list if the value is something else, as it may be in a user's graph."""
-    try:
-        return checked(_PLAN.validate_python(value))
-    except ValueError:
-        return []
 
 
 def draw(plan: Sequence[Step], progress: Mapping[str, tuple[str, str]] | None = None) -> Drawing:

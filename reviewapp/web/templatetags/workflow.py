@@ -4,9 +4,11 @@ from typing import Any
 
 from django import template
 
+from reviewapp.masking import masked
 from reviewapp.runs.models import Branch
-from reviewapp.web.display.plan import Drawing, draw, read_plan
-from reviewapp.web.selectors.workflow import progress_of
+from reviewapp.runs.selectors.workflow import progress_of
+from reviewapp.web.display.plan import Drawing, draw
+from reviewapp_agents.plans import read_plan
 
 register = template.Library()
 
@@ -20,4 +22,4 @@ def plan_drawing(value: Any) -> Drawing | None:
 @register.filter
 def progress_drawing(branch: Branch) -> Drawing | None:
     progress = progress_of(branch)
-    return draw(progress.plan, progress.steps) if progress else None
+    return draw(masked(progress.plan), progress.steps) if progress else None

@@ -17,11 +17,11 @@ from reviewapp.runs.actions.redo import redo_step
 from reviewapp.runs.idempotency import once
 from reviewapp.runs.models import Review
 from reviewapp.runs.selectors.visible import get_branch, get_review
-from reviewapp.web.display.plan import draw, read_plan
+from reviewapp.runs.selectors.workflow import progress_of
+from reviewapp.web.display.plan import draw
 from reviewapp.web.forms.fork import read_forks
 from reviewapp.web.pages import FORM, Request, go_to, page, submit_key
-from reviewapp.web.selectors.workflow import progress_of
-from reviewapp_agents.plans import Step, checked, downstream
+from reviewapp_agents.plans import Step, checked, downstream, read_plan
 
 
 @page(Ability.REVIEW, FORM)
@@ -71,7 +71,7 @@ def redo(request: Request, branch_id: UUID, name: str) -> HttpResponse:
         step: ("again" if step in again else "kept" if status in ("done", "kept") else "pending", text)
         for step, (status, text) in progress.steps.items()
     }
-    drawing = draw(progress.plan, outlook)
+    drawing = draw(masked(progress.plan), outlook)
     box = next(box for box in drawing.boxes if box.step["id"] == name)
     context = {"run": branch.run, "branch": branch, "box": box, "drawing": drawing, "again": again, "once": uuid4()}
     return render(request, "workflow/redo.html", context)

@@ -7,10 +7,9 @@ from reviewapp.errors import Refused
 from reviewapp.masking import masked
 from reviewapp.runs.models import Branch
 from reviewapp.runs.threads import thread_of
-from reviewapp.web.display.plan import read_plan
-from reviewapp_agents.plans import Step, standing
+from reviewapp_agents.plans import Result, Step, read_plan, standing
 
-_PLANNED_KEYS = {"plan", "results", "redo"}
+_PLANNED_KEYS = {"plan", "results"}
 _SETTLED = ("done", "kept", "waiting", "failed")
 
 
@@ -18,7 +17,8 @@ _SETTLED = ("done", "kept", "waiting", "failed")
 class Progress:
     plan: list[Step]
     steps: dict[str, tuple[str, str]]
-    """Each step's status, and its result or error."""
+    """Each step's status, and its result or error, masked."""
+    results: dict[str, Result]
 
 
 def progress_of(branch: Branch) -> Progress | None:
@@ -29,12 +29,14 @@ def progress_of(branch: Branch) -> Progress | None:
     try:
         values = thread_of(branch).values()
         plan = read_plan(values.get("plan"))
-        results = standing(plan, values.get("redo", []), values.get("results", {}))
+        results = {name: values["results"][name] for name in standing(plan, values["results"])}
     except (Refused, TypeError, KeyError):  # the state is gone, or these keys mean something else in this graph
         return None
     if not plan:
         return None
-    steps = {step["id"]: ("pending", "") for step in plan} | {name: ("done", text) for name, text in results.items()}
+    steps = {step["id"]: ("pending", "") for step in plan} | {
+        name: ("done", result["text"]) for name, result in results.items()
+    }
     for event in _events_since_plan(branch):
         if event.get("id") not in steps:
             continue
@@ -43,7 +45,9 @@ def progress_of(branch: Branch) -> Progress | None:
         elif event["type"] == "step_settled" and (status := event.get("status")) in _SETTLED:
             given_up = status == "waiting" and branch.status == Branch.Status.CANCELLED
             steps[event["id"]] = ("pending" if given_up else status, event.get("result") or event.get("error") or "")
-    return Progress(masked(plan), {name: (status, masked(text)) for name, (status, text) in steps.items()})
+            if "stamp" in event:
+                results[event["id"]] = Result(text=event["result"], stamp=event["stamp"])
+    return Progress(plan, {name: (status, masked(text)) for name, (status, text) in steps.items()}, results)
 
 
 def _events_since_plan(branch: Branch) -> list[dict[str, Any]]:
