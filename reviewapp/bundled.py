@@ -50,11 +50,20 @@ def tasklist() -> "Graph":
     return create_tasklist_agent(PostgresKnowledgeBase(), configured_model(), commands=commands)
 
 
+def email_report() -> "Graph":
+    """Emails an approved report. Start it from the report's page."""
+    from reviewapp.reports.email import send
+    from reviewapp_agents.mailing import create_mailing_graph
+
+    return create_mailing_graph(send)
+
+
 GRAPHS: dict[str, Callable[[], "Graph"]] = {
     "research": research,
     "support": support,
     "workflow": workflow,
     "tasklist": tasklist,
+    "email_report": email_report,
 }
 
 DEMOS: dict[str, dict[str, Any]] = {

@@ -15,12 +15,17 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from reviewapp_agents.offline import Conversation
 from reviewapp_agents.offline.reading import quote_passages
 from reviewapp_agents.research import prompts, rules
+from reviewapp_agents.workflow.agent import WORKER_PROMPT
+from reviewapp_agents.workflow.planner import PLANNER_PROMPT
+from reviewapp_agents.workflow.rules import plan, work
 
 KEY = "test-key"
 RULES = {
     prompts.COORDINATOR_PROMPT: rules.coordinate,
     prompts.SPECIALIST_PROMPT: quote_passages,
     prompts.CHECKER_PROMPT: rules.check,
+    PLANNER_PROMPT: plan,
+    WORKER_PROMPT: work,
 }
 
 

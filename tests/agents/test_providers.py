@@ -35,6 +35,15 @@ def test_whole_loop_with_a_fork_and_passing_faults(app, sample, provider, model)
 
 
 @MODELS
+def test_workflow(app, sample, provider, model):
+    provider.use(model, "workflow")
+    branch = app.start("workflow", DEMOS["workflow"], review_plan=False)
+    assert app.status(branch) == "done"
+    assert NEW in app.values(branch)["messages"][-1]["content"]
+    assert len(provider.heard) == 8
+
+
+@MODELS
 def test_lasting_faults_become_failure_reviews_that_can_be_retried(app, sample, provider, model):
     provider.use(model, REVIEWAPP_MODEL_RETRIES=0, REVIEWAPP_MODEL_TIMEOUT=2)
     provider.faults += [429, 500, "timeout"]

@@ -100,6 +100,8 @@ def test_edit_while_a_worker_waits_keeps_its_question_and_finished_steps(app, pa
     assert app.review(branch)["kind"] == "tool_calls"
     app.decide(branch)
     assert (app.status(branch), sorted(script.worked), script.sent) == ("done", ["a", "send", "y", "z"], ["send"])
+    redo(app, pages, branch, "y")
+    assert script.worked == ["y", "z"]
 
 
 def test_failed_step_is_a_review_and_a_retry_runs_nothing_else_again(app, pages):

@@ -50,10 +50,10 @@ def work(conversation: Conversation) -> AIMessage:
 
 
 def _name(topic: str, steps: list[Step]) -> str:
-    """Name a step after its two longest words."""
+    """Name a step after its longest word and the next."""
     words = content_words(topic)
-    longest = sorted(words, key=len, reverse=True)[:2]
-    name = "-".join(word for word in dict.fromkeys(words) if word in longest)[:32] or "step"
+    start = max(min(words.index(max(words, key=len)), len(words) - 2), 0) if words else 0
+    name = "-".join(words[start : start + 2])[:32] or "step"
     return f"{name}-{len(steps) + 1}" if name in ("answer", *(step["id"] for step in steps)) else name
 
 

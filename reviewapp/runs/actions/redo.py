@@ -8,6 +8,7 @@ from reviewapp.errors import Invalid
 from reviewapp.runs.actions.fork import ForkRequest, fork
 from reviewapp.runs.locks import lock_branch, lock_run
 from reviewapp.runs.models import Branch
+from reviewapp.runs.selectors.forks import fork_point
 from reviewapp.runs.selectors.workflow import progress_of
 from reviewapp_agents.plans import downstream
 
@@ -31,5 +32,7 @@ def redo_step(*, actor: User | None, branch_id: UUID, name: str, correction: str
         raise Invalid("This plan has not started to run, so there is no step to fork at.")
     again = downstream(progress.plan, name)
     kept = {other: result for other, result in progress.results.items() if other not in again}
-    request = ForkRequest(start.checkpoint, correction, {"plan": progress.plan, "results": kept})
-    return fork(actor=actor, branch_id=branch_id, request=request)
+    patch: dict[str, Any] = {"results": kept}
+    if fork_point(branch, start.checkpoint).editor.values["plan"] != progress.plan:  # it was edited while it ran
+        patch["plan"] = progress.plan
+    return fork(actor=actor, branch_id=branch_id, request=ForkRequest(start.checkpoint, correction, patch))
