@@ -54,6 +54,7 @@ def _measure() -> None:
         small, large = (statistics.median(times) for times in zip(*pairs, strict=True))
         print(f"{name:24}{small * 1000:10.1f} ms{large * 1000:10.1f} ms{large / small:8.2f}{history / large:16.0f}")
     print(f"{'get_state_history':37}{history * 1000:10.1f} ms")
+    print("A long run's page fetches its result afterwards; that request is not counted.")
     print("Targets for the timeline: a ratio of at most 2, and at least 100 times faster than get_state_history.")
 
 

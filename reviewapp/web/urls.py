@@ -42,6 +42,7 @@ of_branch = [
     path("steps/<slug:checkpoint>/", run.step, name="step"),
     path("subagents/<slug:checkpoint>/", run.subagent, name="subagent"),
     path("calls/", run.calls, name="branch-calls"),
+    path("result/", run.result, name="branch-result"),
     path("find/", run.find, name="find"),
     path("state/", values.state, name="branch-state"),
     path("state.json", values.raw_state, name="branch-json"),
@@ -74,6 +75,10 @@ urlpatterns = [
     path("accounts/link/<str:token>/", accounts.sign_in_by_link, name="sign-in-link"),
     path("accounts/password/", accounts.password, name="password"),
     path("", include("reviewapp.web.oversight_urls")),
+    path("", include("reviewapp.web.knowledge.urls")),
+    path("", include("reviewapp.web.evidence.urls")),
+    path("", include("reviewapp.web.schedules.urls")),
+    path("", include("reviewapp.web.reports.urls")),
     path("healthz", health.healthz, name="healthz"),
     path("workers/", health.workers, name="workers"),
 ]

@@ -5,8 +5,8 @@ from typing import Any
 from reviewapp.engine import kinds
 from reviewapp.masking import masked
 from reviewapp.runs.models import Review
-from reviewapp.web.display.plan import read_plan
 from reviewapp.web.forms.answers import FREE_FORMS, call_cards, schema_field
+from reviewapp_agents.plans import read_plan
 
 _GATE_KEYS = {"type", "title", "summary", "flags", "suggested_fork", "after"}
 _FACT_CHECK_KEYS = {"findings", "sources", "collection"}

@@ -71,7 +71,7 @@ def ago(moment: datetime.datetime) -> SafeString:
 @register.simple_tag
 def live(topics: str, url: str, poll: int = 0) -> SafeString:
     """The attributes of a region that fetches its content from `url` when one of `topics` changes."""
-    trigger = f"refresh, every {poll}s" if poll else "refresh"
+    trigger = "refresh throttle:200ms" + (f", every {poll}s" if poll else "")
     return format_html(
         'data-live="{}" hx-get="{}" hx-trigger="{}" hx-swap="innerMorph" hx-sync="this:queue last"',
         topics,

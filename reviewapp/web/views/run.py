@@ -20,6 +20,7 @@ from reviewapp.web.selectors.timeline import callers_of, page_holding, timeline
 from reviewapp.web.selectors.tree import branch_tree, branches_of
 
 CALLS_PAGE = 50
+LONG_RUN_STEPS = 200
 
 
 @page()
@@ -31,6 +32,12 @@ def run_page(request: Request, run_id: UUID) -> HttpResponse:
 @page()
 def body(request: Request, run_id: UUID) -> HttpResponse:
     return render(request, "runs/body.html", _body(request, run_id))
+
+
+@page()
+def result(request: Request, branch_id: UUID) -> HttpResponse:
+    branch = get_branch(request.user, branch_id)
+    return render(request, "runs/result.html", outcome_of(branch) | {"branch": branch, "run": branch.run})
 
 
 @page()
@@ -109,7 +116,11 @@ def _body(request: Request, run_id: UUID) -> dict[str, Any]:
         "sought": request.GET.get("sought", ""),
         "cause": marked[0] if marked else None,
     }
-    return context | outcome_of(branch) if branch.status == Branch.Status.DONE else context
+    # Rebuilding a long run's state takes longer than the rest of the page, so its result is fetched afterwards.
+    is_long = bool(steps.rows) and steps.rows[-1].step.number > LONG_RUN_STEPS
+    return context | (
+        outcome_of(branch) if branch.status == Branch.Status.DONE and not is_long else {"is_long": is_long}
+    )
 
 
 def _marked(request: Request, branch: Branch) -> list[Step]:
