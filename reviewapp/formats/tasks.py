@@ -16,6 +16,7 @@ Item = str | dict[str, Any]
 LARGEST_FILE = 10 * 2**20
 
 _TEXT_COLUMNS = ("task", "tasks", "taskdescription", "taskname", *TEXT_KEYS, "questions", "query", "item", "summary")
+_TITLES = ("tasks", "questions", "todo")
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+(?:\[ \]\s+)?")
 _PROBLEMS_SHOWN = 3
 
@@ -47,19 +48,20 @@ def read_lines(text: str) -> list[Item]:
 
 def _read_text(text: str) -> list[Item]:
     # What a spreadsheet saves as "Unicode text" is a table.
-    is_table = any(
-        "\t" in line.strip() and any(tables.column_key(cell) in _TEXT_COLUMNS for cell in line.split("\t"))
-        for line in text.strip().split("\n", 5)[:5]
-    )
+    is_table = any("\t" in line.strip() and _names_a_column(line, "\t") for line in text.strip().split("\n", 5)[:5])
     return _read_table(text) if is_table else read_lines(text)
 
 
 def _read_table(text: str) -> list[Item]:
+    # A title such as "Tasks" would pass for the header. It is emptied, so that lines keep their numbers.
+    top = re.match(r"\s*([\w \"]+)[,;\t]*\n[\s,;]*(.*)", text)
+    if top and tables.column_key(top[1]) in _TITLES and _names_a_column(top[2], ",;\t|"):
+        text = text[: top.start(1)] + text[top.end(1) :]
     found = list(tables.read_csv(text, expected=_TEXT_COLUMNS))
     rows = [row for row in found if isinstance(row, tables.Row)]
+    if not found:
+        raise UnreadableError("It holds no tasks below its first row, which is taken as the header.")
     column = _text_column(rows[0]) if rows else ""
-    if rows and len(rows[0].values) == 1 and tables.column_key(rows[0].values[column]) in _TEXT_COLUMNS:
-        del rows[0]  # the real header, below a title such as "Tasks"
     unnamed = (tables.BadRow(row.line, f"Its “{column}” is empty.") for row in rows if not row.values[column])
     _refuse([*(row for row in found if isinstance(row, tables.BadRow)), *unnamed])
     tasks: list[Item] = []
@@ -67,6 +69,10 @@ def _read_table(text: str) -> list[Item]:
         others = {" ".join(name.lower().split()): cell for name, cell in row.values.items() if cell and name != column}
         tasks.append({**others, "task": row.values[column]} if others else row.values[column])
     return tasks
+
+
+def _names_a_column(line: str, delimiters: str) -> bool:
+    return any(tables.column_key(cell) in _TEXT_COLUMNS for cell in re.split(f"[{delimiters}]", line))
 
 
 def _text_column(row: tables.Row) -> str:

@@ -28,17 +28,17 @@ def lacks_evidence(number: int, task: str, result: str) -> str | None:
     if not re.search(r"\w", result):
         return "No evidence: the result is empty."
     said = _stems(re.sub(rf"(?i)\b(?:task|item)\s*#?{number}\b", " ", result))
-    if said - _stems(task) - _CLAIM_STEMS:
-        return None
-    if said - _CLAIM_STEMS:
-        return "No evidence: the result only restates the task."
-    return "No evidence: the result only says that the task is done."
+    said, asked = said - _CLAIM_STEMS, _stems(task)
+    if not said:
+        return "No evidence: the result only says that the task is done."
+    picks_an_option = re.search(r"(?i)\b(?:or|one of)\b", task) and 2 * len(said) < len(asked)
+    return None if said - asked or picks_an_option else "No evidence: the result only restates the task."
 
 
 def _stems(text: str) -> set[str]:
     words = [_PAST_TENSES.get(word, word) for word in re.findall(r"[^\W_]+", text.casefold())]
-    # A lone digit or "no" can be a whole answer, though neither is a keyword.
-    answers = {word for word in words if word.isdigit() or (word == "no" and len(words) == 1)}
+    # A digit, a letter or "no" can be the whole answer, though none is a keyword.
+    answers = {word for word in words if word.isdigit() or (len(words) == 1 and len(word) <= 2)}
     return {re.sub(r"(?<=\w{2})([^\W\d])\1$", r"\1", stem) for stem in keywords(" ".join(words))} | answers
 
 

@@ -1,0 +1,5 @@
+"""A project whose task lists send email."""
+
+from pathlib import Path
+
+CONFIG = Path(__file__).with_name("langgraph.json")
