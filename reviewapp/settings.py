@@ -68,6 +68,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "axes",
     "channels",
+    "corsheaders",
     "csp",
     "django_htmx",
     "ninja",
@@ -81,6 +82,7 @@ INSTALLED_APPS = [
     "reviewapp.runs",
     "reviewapp.schedules",
     "reviewapp.triage",
+    "reviewapp.protocol",
     "reviewapp.transfer",
     "reviewapp.pruning",
     "reviewapp.worker",
@@ -90,6 +92,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "reviewapp.operations.requests.observe",
+    "corsheaders.middleware.CorsMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -126,6 +129,12 @@ DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
     # Start afresh that often in an outage. The pool's own delay between attempts doubles without limit.
     "reconnect_timeout": 2,
 }
+
+# Only the routes that take a token. Cookies are never allowed across origins.
+CORS_ALLOWED_ORIGINS = env.list("REVIEWAPP_CORS_ORIGINS", default=[])
+CORS_URLS_REGEX = r"^/(threads|assistants|info$|ok$|api/v1/)"
+CORS_ALLOW_HEADERS = ["authorization", "content-type", "idempotency-key", "x-api-key", "x-auth-scheme"]
+CORS_EXPOSE_HEADERS = ["content-location"]
 
 CHANNEL_LAYERS = {"default": {"BACKEND": "reviewapp.web.live.layer.Layer"}}
 

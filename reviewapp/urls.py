@@ -7,5 +7,6 @@ urlpatterns = [
     path("metrics", metrics),
     path("admin/", admin.site.urls),
     path("api/v1/", include("reviewapp.api.urls")),
+    path("", include("reviewapp.api.sdk.urls")),
     path("", include("reviewapp.web.urls")),
 ]

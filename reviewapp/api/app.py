@@ -11,11 +11,11 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja import Field, NinjaAPI, Schema
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
-from ninja.security import HttpBearer
 from pydantic import BaseModel
 
 from reviewapp import jsonvalues
-from reviewapp.accounts.tokens import user_for_token
+from reviewapp.accounts.rules import public
+from reviewapp.api.access import Bearer
 from reviewapp.errors import Invalid, Refused, TooLarge
 from reviewapp.runs.idempotency import once
 from reviewapp.runs.refusals import log_refusal
@@ -25,11 +25,6 @@ M = TypeVar("M", bound=Model)
 
 class Request(HttpRequest):
     auth: User
-
-
-class Bearer(HttpBearer):
-    def authenticate(self, request: HttpRequest, token: str) -> User | None:
-        return user_for_token(token)
 
 
 class StrictParser(Parser):
@@ -68,6 +63,7 @@ def _detail(request: HttpRequest, status: int, detail: str) -> HttpResponse:
     return api.create_response(request, {"detail": detail}, status=status)
 
 
+@public("It only says that there is no such route.")
 @csrf_exempt
 def no_such_route(request: HttpRequest) -> HttpResponse:
     return _detail(request, 404, "There is no such route. /api/v1/docs lists them.")

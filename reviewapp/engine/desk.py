@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from django.db import connection
 
+from reviewapp.outages import is_outage
+
 T = TypeVar("T")
 _Request = tuple[Callable[[], Any], Future[Any]]
 
@@ -20,6 +22,8 @@ class Desk:
         self._requests: queue.SimpleQueue[_Request] = queue.SimpleQueue()
         self._closing = threading.Lock()
         self._closed = False
+        self.outage: BaseException | None = None
+        """Set once work was lost with the database. The graph may have swallowed that error, or made it its own."""
 
     def submit(self, work: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
@@ -40,9 +44,12 @@ class Desk:
     def serve(self, timeout: float) -> bool:
         """Do the next piece of work, if one comes in time."""
         try:
-            _do(*self._requests.get(timeout=timeout))
+            work, future = self._requests.get(timeout=timeout)
         except queue.Empty:
             return False
+        _do(work, future)
+        if is_outage(error := future.exception()):
+            self.outage = error
         return True
 
     def close(self) -> None:

@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from django.db import InterfaceError, OperationalError, connection
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphDrained
 from langgraph.runtime import RunControl
@@ -86,8 +85,6 @@ class Execution:
             self._desk.close()
         if isinstance(outcome.error, Superseded):
             raise outcome.error
-        if isinstance(outcome.error, OperationalError | InterfaceError) and not connection.is_usable():
-            raise outcome.error
         return outcome
 
     def _watch(self, timeout: float) -> Outcome:
@@ -95,6 +92,8 @@ class Execution:
         # When one node fails, its siblings' threads go on. Their calls are waited for, so that the outcome is known.
         while self._outcome is None or self._scope.in_threads:
             served = self._desk.serve(_TICK_SECONDS)
+            if self._desk.outage:
+                raise self._desk.outage
             now = time.monotonic()
             if served or self._chunks:
                 progressed = now
@@ -130,16 +129,21 @@ class Execution:
         calls.scope.set(self._scope)
         async with thread.graph.open(config) as opened:
             graph: Any = opened.copy({"checkpointer": saver, "store": RecordingStore(self._desk, self._journal)})
-            async for chunk in graph.astream(
-                Command(resume=dict(plan.answers)) if plan.answers else plan.input,
-                config,
-                context=plan.context,
-                stream_mode=list(plan.stream_modes),
-                subgraphs=True,
-                durability="sync",
-                control=self._control,
-            ):
-                self._chunks.append(chunk)
+            sent = Command(resume=dict(plan.answers)) if plan.answers else plan.input
+            options = {
+                "context": plan.context,
+                "stream_mode": list({*plan.stream_modes} - {"events"}),
+                "subgraphs": True,
+                "durability": "sync",
+                "control": self._control,
+            }
+            if "events" not in plan.stream_modes:
+                async for chunk in graph.astream(sent, config, **options):
+                    self._chunks.append(chunk)
+                return
+            async for event in graph.astream_events(sent, config, version="v2", **options):
+                is_chunk = event["event"] == "on_chain_stream" and not event["parent_ids"]
+                self._chunks.append(event["data"]["chunk"] if is_chunk else ((), "events", event))
 
     def _on_step(self) -> None:
         if self._plan.one_step:

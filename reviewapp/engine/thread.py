@@ -128,8 +128,7 @@ class Thread:
     def values(self, place: Place | None = None) -> Any:
         """Return the state as JSON, without private keys: at a step, or by default as it is now."""
         at = place or self.head()
-        state = to_json(self.state(at, live=place is None)) if at else {}
-        return {key: item for key, item in state.items() if key[:1] != "_"} if isinstance(state, dict) else state
+        return public(to_json(self.state(at, live=place is None))) if at else {}
 
     def _state_of_unknown_graph(self, place: Place) -> dict[str, Any]:
         """Replay the keys that are stored as changes with the root's reducers, which subagents share."""
@@ -155,6 +154,13 @@ class Thread:
         return {
             key: spec for source in (channels, own) for key, spec in source.items() if isinstance(spec, DeltaChannel)
         }
+
+
+def public(state: Any) -> Any:
+    """Drop the keys that start with one underscore, which graphs keep for themselves."""
+    if not isinstance(state, dict):
+        return state
+    return {key: item for key, item in state.items() if key[:1] != "_" or key[:2] == "__"}
 
 
 def is_state_key(channel: str) -> bool:

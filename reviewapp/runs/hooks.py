@@ -7,3 +7,6 @@ review_opened = Signal()
 
 review_changed = Signal()
 """With `review`, which is still open and has a new version."""
+
+branch_rested = Signal()
+"""With `branch`, which is no longer busy: it waits, is done, has failed or was cancelled."""

@@ -20,6 +20,17 @@ from reviewapp.runs.models.reviews import new_version
 def open_review(branch: Branch, pending: Pending, step: str, notice: str = "") -> Review:
     review = Review(branch=branch, graph=branch.run.graph, interrupt_id=pending.id, notice=notice)
     _describe(review, pending, step)
+    return _open(review)
+
+
+def ask_again(earlier: Review, branch: Branch) -> Review:
+    """Open on a fork the review that its parent had at the step where it starts."""
+    copied = ("graph", "kind", "title", "why", "payload", "response_schema", "tool_schemas", "suggested_fork", "step")
+    fields = {name: getattr(earlier, name) for name in (*copied, "interrupt_id", "fingerprint")}
+    return _open(Review(branch=branch, **fields))
+
+
+def _open(review: Review) -> Review:
     review.save(force_insert=True)
     record(None, "review.opened", review, after={"kind": review.kind, "why": review.why})
     hooks.review_opened.send(Review, review=review)

@@ -1,15 +1,17 @@
 """Move one branch on as far as it goes. The only place where a graph executes."""
 
 import logging
+from dataclasses import replace
 from uuid import UUID
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
 
 from reviewapp import logs
 from reviewapp.engine.execute import Execution, Outcome
 from reviewapp.engine.journal import Superseded
 from reviewapp.engine.thread import Thread
+from reviewapp.outages import is_outage
+from reviewapp.protocol.stretches import Streamer
 from reviewapp.runs.models import Branch
 from reviewapp.runs.progress.claim import claim, work_left
 from reviewapp.runs.progress.journal import BranchJournal
@@ -38,16 +40,18 @@ def advance(branch_id: UUID, *, job: int | None = None, worker: str = "") -> Out
 
 
 def _execute(branch: Branch, thread: Thread) -> Outcome:
-    journal = BranchJournal(branch)
+    streamer = Streamer.for_branch(branch)
+    journal = BranchJournal(branch, streamer)
     try:
         thread.graph.ensure_loaded()
         work = work_left(branch, thread)
         if work is None:
             return Outcome("ended")
         journal.sending(work.delivering)
-        execution = Execution(thread, work.plan, journal, BranchLedger(branch, journal))
+        plan = replace(work.plan, stream_modes=[*work.plan.stream_modes, *streamer.modes]) if streamer else work.plan
+        execution = Execution(thread, plan, journal, BranchLedger(branch, journal))
         return execution.run(settings.REVIEWAPP_PROGRESS_TIMEOUT)
-    except (Superseded, OperationalError, InterfaceError):  # after a lost connection, recovery queues the branch again
-        raise
     except Exception as error:
+        if isinstance(error, Superseded) or is_outage(error):  # after an outage, recovery queues the branch again
+            raise
         return Outcome("failed", error)

@@ -4,14 +4,14 @@ from reviewapp.engine.kinds.base import Kind, ProposedCall
 
 
 class Breakpoint(Kind):
-    """Payload: `next`, and perhaps a `message`. Approving goes on, and rejecting cancels the branch."""
+    """Payload: `next`, and perhaps `message` and `title`. Approving goes on, and rejecting cancels the branch."""
 
     name = "breakpoint"
     resumes = False
 
     @property
     def title(self) -> str:
-        return f"Continue with {', '.join(dict.fromkeys(self.payload['next']))}?"
+        return self.payload.get("title") or f"Continue with {', '.join(dict.fromkeys(self.payload['next']))}?"
 
     @property
     def why(self) -> str:
@@ -42,6 +42,7 @@ class HeldEffect(Kind):
 
     REASONS = {
         "new": "A fork wants to do something that this run has not done before.",
+        "policy": "A policy asks for approval of this call.",
         "unknown": "Outcome unknown: it was cut off, and may or may not have happened. Check before you approve.",
         "changed": "This step already made a call like this one, with other arguments, before it had to start again.",
         "repeat": "This already happened once, after an answer that a fork does not inherit. Approving runs it again.",

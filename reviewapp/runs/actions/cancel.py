@@ -6,7 +6,7 @@ from django.db import transaction
 from reviewapp.audit.log import record
 from reviewapp.errors import Conflict
 from reviewapp.jsonvalues import ensure_storable
-from reviewapp.runs import live
+from reviewapp.runs import hooks, live, policing
 from reviewapp.runs.locks import lock_branch
 from reviewapp.runs.models import Branch
 from reviewapp.runs.reviews import withdraw_all
@@ -15,6 +15,7 @@ from reviewapp.runs.reviews import withdraw_all
 @transaction.atomic
 def cancel(*, actor: User | None, branch_id: UUID, reason: str = "") -> Branch:
     branch = lock_branch(actor, branch_id)
+    policing.admit_cancel(actor, branch)
     ensure_storable(reason, "reason")
     if branch.status == Branch.Status.DONE:
         raise Conflict("This branch has already finished.")
@@ -31,4 +32,5 @@ def stop(branch: Branch, actor: User | None, reason: str) -> None:
     branch.save()
     withdraw_all(branch, "Its branch was cancelled.", actor)
     record(actor, "branch.cancelled", branch, before={"status": before}, after={"status": branch.status}, reason=reason)
+    hooks.branch_rested.send(Branch, branch=branch)
     live.publish(branch.run)

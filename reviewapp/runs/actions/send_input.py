@@ -7,6 +7,7 @@ from django.db import transaction
 from reviewapp.audit.log import record
 from reviewapp.errors import Conflict
 from reviewapp.jsonvalues import ensure_storable
+from reviewapp.runs import policing
 from reviewapp.runs.locks import lock_branch
 from reviewapp.runs.models import Branch
 from reviewapp.runs.reviews import withdraw_all
@@ -18,8 +19,10 @@ from reviewapp.runs.threads import thread_of
 def send_input(*, actor: User | None, branch_id: UUID, input: Any, config: dict[str, Any] | None = None) -> Branch:
     """Continue a conversation. LangGraph discards a pending question on new input, so its review is withdrawn."""
     branch = lock_branch(actor, branch_id)
-    if branch.is_busy:
+    is_new_fork = branch.parent_id is not None and branch.epoch == 0
+    if branch.is_busy and not is_new_fork:
         raise Conflict("This branch is still at work. Wait until it pauses or ends.")
+    policing.admit_input(actor, branch)
     ensure_storable({"input": input, "config": config})
     thread = thread_of(branch)
     head = thread.head()

@@ -13,6 +13,9 @@ from reviewapp.runs.locks import locked_branches
 from reviewapp.runs.models import Branch, Review
 from reviewapp_agents.corrections import Correction
 
+HOLD_AT_ONCE = "0"
+"""As `edited_at_step`, it sorts before every step. The branch then pauses without running anything."""
+
 
 @transaction.atomic
 def claim(branch_id: UUID, *, job: int | None, worker: str) -> Branch | None:

@@ -1,5 +1,5 @@
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,8 +18,8 @@ _CHECK_SECONDS = 1.0
 class BranchJournal:
     """Records one execution of a claimed branch."""
 
-    def __init__(self, branch: Branch) -> None:
-        self._branch = branch
+    def __init__(self, branch: Branch, listener: Callable[[list[Any]], None] | None = None) -> None:
+        self._branch, self._listener = branch, listener
         self._started = timezone.now()
         self._heads: dict[str, Step] = {}
         self._has_news = False
@@ -58,6 +58,9 @@ class BranchJournal:
             self._save()
 
     def tick(self, chunks: list[tuple[tuple[str, ...], str, Any]]) -> None:
+        if self._listener and chunks:
+            with self.writing():
+                self._listener(chunks)
         if any([absorb(self._branch.activity, *chunk) for chunk in chunks]) or self._has_news:  # noqa: C419
             self._save()
         elif time.monotonic() - self._checked > _CHECK_SECONDS:

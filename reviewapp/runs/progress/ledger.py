@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from reviewapp.engine.journal import Request, Stored, Verdict
 from reviewapp.engine.questions import Hold
 from reviewapp.jsonvalues import digest
+from reviewapp.runs import policing
 from reviewapp.runs.models import Branch, Call, Decision
 from reviewapp.runs.progress.journal import BranchJournal
 
@@ -174,12 +175,15 @@ class BranchLedger:
             return "changed" if unmet.outcome == Outcome.PERFORMED else "unknown"
         if self._branch.edited_at_step:
             return "new"
-        if self._branch.effects == Branch.Effects.LIVE:
+        is_live = self._branch.effects == Branch.Effects.LIVE
+        if is_live and not policing.holds_effect(self._branch, call.name):
             return ""
         consents = Decision.objects.filter(review__branch=self._branch, consents__contains=[call.digest])
         given = sum(each.count(call.digest) for each in consents.values_list("consents", flat=True))
         used = mine.filter(digest=call.digest, held_because="").count()
-        return "" if given > used and self._branch.run.has_ledger else "new"
+        if given > used and self._branch.run.has_ledger:
+            return ""
+        return "policy" if is_live else "new"
 
 
 def _worked(call: Call) -> bool:

@@ -9,12 +9,13 @@ from reviewapp.engine.journal import Superseded
 from reviewapp.engine.kinds import Breakpoint, Failure
 from reviewapp.engine.questions import Pending
 from reviewapp.engine.thread import Place, Thread
-from reviewapp.runs import live, reviews
+from reviewapp.runs import hooks, live, reviews
 from reviewapp.runs.locks import locked_branches
 from reviewapp.runs.models import Branch, Review
-from reviewapp.runs.progress.claim import passed_edit
+from reviewapp.runs.progress.claim import HOLD_AT_ONCE, passed_edit
 from reviewapp.runs.scheduling import enqueue
 
+_HELD = "A client changed the state at this step, and has not asked it to run on."
 _AFTER_EDIT = "After the edit the graph no longer asked its question, so it was stopped here."
 
 
@@ -58,6 +59,7 @@ def fail(branch: Branch, thread: Thread, error: BaseException) -> None:
     payload = {"error": summary, "traceback": failures.traceback_of(error), "nodes": heads[0].next if heads else []}
     pending = Pending(Failure.name, Failure.name, payload, heads[-1].namespace if heads else "")
     reviews.open_review(branch, pending, heads[0].id if heads else "", " ".join(notices))
+    hooks.branch_rested.send(Branch, branch=branch)
     live.publish(branch.run)
 
 
@@ -101,6 +103,7 @@ def _rest(branch: Branch, thread: Thread, outcome: Outcome) -> None:
     branch.save()
     if not is_waiting:
         record(None, "branch.finished", branch)
+    hooks.branch_rested.send(Branch, branch=branch)
     live.publish(branch.run)
 
 
@@ -111,7 +114,7 @@ def _questions(branch: Branch, thread: Thread, heads: list[Place]) -> list[Pendi
     if not heads or not heads[0].next:
         return []
     if was_stopped:
-        return [questions.breakpoint_at(heads, _AFTER_EDIT)]
+        return [questions.breakpoint_at(heads, _HELD if branch.edited_at_step == HOLD_AT_ONCE else _AFTER_EDIT)]
     standing = questions.static_breakpoint(thread, heads) if thread.graph.has_breakpoints else None
     return [*questions.interrupts(heads), *([standing] if standing else [])] or [questions.breakpoint_at(heads)]
 

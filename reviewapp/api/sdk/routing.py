@@ -1,0 +1,106 @@
+"""The frame of every route: the key, the body, errors, and one trip to a thread for all the database work."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, ParamSpec, TypeVar
+
+from asgiref.sync import sync_to_async
+from django.contrib.auth.models import User
+from django.core.exceptions import RequestDataTooBig
+from django.db import connection
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from reviewapp import jsonvalues
+from reviewapp.accounts.tokens import user_for_token
+from reviewapp.api.app import Request
+from reviewapp.errors import Invalid, Refused, TooLarge
+from reviewapp.runs.refusals import log_refusal
+
+P = ParamSpec("P")
+T = TypeVar("T")
+B = TypeVar("B", bound=BaseModel)
+
+Handler = Callable[..., Any]
+"""Takes the request and the path's ids. Returns JSON, a response, or an async function that gives either."""
+
+
+class Options(BaseModel):
+    """A body or a query string. Null means absent, and an option that is not declared is refused by name."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+
+def options(request: HttpRequest, model: type[B]) -> B:
+    body = jsonvalues.parse(request.body) if request.body else None
+    query = {key: values if key == "select" else values[-1] for key, values in request.GET.lists()}
+    jsonvalues.ensure_storable(query)
+    if not isinstance(body, dict | None):
+        raise Invalid("The body must be a JSON object.")
+    try:
+        return model.model_validate(query | (body or {}))
+    except ValidationError as error:
+        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        name = ".".join(map(str, first["loc"]))
+        if first["type"] in ("extra_forbidden", "literal_error"):
+            choices = f" {first['msg']}." if first["type"] == "literal_error" else ""
+            raise Invalid(f"Reviewapp does not support {name}={str(first['input'])[:60]}.{choices}") from None
+        raise Invalid(f"{name or 'body'}: {first['msg']}.") from None
+
+
+async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Give the connection back afterwards, since the request may go on to wait for minutes."""
+
+    def call() -> T:
+        try:
+            return function(*args, **kwargs)
+        finally:
+            if not connection.in_atomic_block:
+                connection.close()
+
+    return await sync_to_async(call)()
+
+
+def route(**handlers: Handler) -> Callable[..., Awaitable[HttpResponseBase]]:
+    """Make a view from a handler for each method. Every one needs a key."""
+
+    @csrf_exempt
+    async def view(request: Request, **ids: Any) -> HttpResponseBase:
+        result = await in_thread(_handle, handlers, request, ids)
+        if callable(result):
+            result = await result()
+        return result if isinstance(result, HttpResponseBase) else JsonResponse(result, safe=False)
+
+    view.handlers = handlers  # type: ignore[attr-defined]
+    return view
+
+
+def _handle(handlers: dict[str, Handler], request: Request, ids: dict[str, Any]) -> Any:
+    user = _user_of(request)
+    if user is None:
+        return _error(401, "Send a valid token in the x-api-key header.")
+    request.auth = user
+    if request.method not in handlers:
+        return _error(405 if handlers else 404, f"Reviewapp does not support {request.method} {request.path}.")
+    try:
+        return handlers[request.method](request, **ids)
+    except RequestDataTooBig:
+        refusal: Refused = TooLarge(f"The body is larger than {jsonvalues.MAX_BYTES // 2**20} MB.")
+    except Refused as error:
+        refusal = error
+    log_refusal(request, refusal)
+    return _error(refusal.status, str(refusal))
+
+
+def _user_of(request: HttpRequest) -> User | None:
+    key = request.headers.get("x-api-key") or request.headers.get("Authorization", "").removeprefix("Bearer ")
+    return user_for_token(key) if key else None
+
+
+def _error(status: int, detail: str) -> JsonResponse:
+    return JsonResponse({"detail": detail}, status=status)

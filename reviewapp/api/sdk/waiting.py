@@ -1,0 +1,70 @@
+"""Wake the requests that wait for a stretch. One LISTEN connection serves them all, from the first one on."""
+
+import asyncio
+import contextvars
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from uuid import UUID
+from weakref import WeakKeyDictionary
+
+import psycopg
+from django.db import connection
+
+from reviewapp.protocol.stretches import CHANNEL
+
+POLL_SECONDS = 2
+"""A notification can be lost, so a waiter looks for itself this often."""
+
+
+class _Listener:
+    def __init__(self) -> None:
+        self.waiters: dict[str, set[asyncio.Event]] = defaultdict(set)
+        self._task = asyncio.create_task(self._listen(), context=contextvars.Context())
+
+    async def _listen(self) -> None:
+        # Django's cursor class and adapters are for synchronous connections.
+        parameters = {
+            k: v for k, v in connection.get_connection_params().items() if k not in ("cursor_factory", "context")
+        }
+        while True:
+            with suppress(psycopg.Error):
+                async with await psycopg.AsyncConnection.connect(**parameters, autocommit=True) as database:
+                    await database.execute(f"LISTEN {CHANNEL}")
+                    for key in self.waiters:
+                        self._wake(key)
+                    async for notification in database.notifies():
+                        self._wake(notification.payload)
+            await asyncio.sleep(POLL_SECONDS)
+
+    def _wake(self, key: str) -> None:
+        for event in self.waiters.get(key, ()):
+            event.set()
+
+
+_listeners: WeakKeyDictionary[asyncio.AbstractEventLoop, _Listener] = WeakKeyDictionary()
+
+
+class News:
+    def __init__(self) -> None:
+        self.arrived = asyncio.Event()
+
+    async def wait(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(POLL_SECONDS):
+                await self.arrived.wait()
+        self.arrived.clear()
+
+
+@contextmanager
+def news_of(stretch_id: UUID) -> Iterator[News]:
+    loop = asyncio.get_running_loop()
+    listener = _listeners.get(loop) or _listeners.setdefault(loop, _Listener())
+    news, key = News(), str(stretch_id)
+    listener.waiters[key].add(news.arrived)
+    try:
+        yield news
+    finally:
+        listener.waiters[key].discard(news.arrived)
+        if not listener.waiters[key]:
+            del listener.waiters[key]

@@ -1,0 +1,76 @@
+"""Going back to an old checkpoint, and updating state: a safe fork, or an edit."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from reviewapp.accounts.access import Ability, require
+from reviewapp.engine.snapshots import reduced
+from reviewapp.errors import Conflict, Invalid, NotFound
+from reviewapp.runs.actions.cancel import cancel
+from reviewapp.runs.actions.edit import edit_state
+from reviewapp.runs.actions.fork import ForkRequest, fork
+from reviewapp.runs.actions.promote import promote
+from reviewapp.runs.locks import locked_branches
+from reviewapp.runs.models import Branch, Review, Run
+from reviewapp.runs.progress.claim import HOLD_AT_ONCE
+from reviewapp.runs.steps import find_step
+from reviewapp.runs.threads import thread_of
+
+
+def lock_main(actor: User, thread_id: UUID) -> Branch:
+    """Lock a thread's main branch, which must be at rest."""
+    # The run first, as every action that may go on to fork or promote does.
+    run = Run.objects.select_for_update(no_key=True).filter(pk=thread_id).only("graph", "main").first()
+    if run is None:
+        raise NotFound("There is no such thread.")
+    require(actor, Ability.REVIEW, run.graph)
+    branch = locked_branches().get(pk=run.main_id)
+    if branch.is_busy:
+        raise Conflict("This thread is busy. Wait until it pauses or ends.")
+    return branch
+
+
+def rewind(actor: User, parent: Branch, step: str, patch: dict[str, Any] | None = None) -> Branch:
+    """Fork the thread's main branch and take the fork's side, leaving nothing of the old one in the queue."""
+    branch = fork(actor=actor, branch_id=parent.pk, request=ForkRequest(step, patch=patch))
+    promote(actor=actor, branch_id=branch.pk)
+    if parent.reviews.filter(status=Review.Status.OPEN).exists():
+        cancel(actor=actor, branch_id=parent.pk, reason=f"Replaced by {branch.name.lower()}.")
+    return branch
+
+
+@transaction.atomic
+def update_state(
+    *, actor: User, thread_id: UUID, values: Any, as_node: str | None, checkpoint: str
+) -> tuple[Branch, str]:
+    """Return the branch and the step that now hold the new state. No step is taken until a client asks."""
+    branch = lock_main(actor, thread_id)
+    thread = thread_of(branch)
+    head = thread.head()
+    if head is None:
+        raise Conflict("This thread has no state yet.")
+    if as_node == "__end__" and not values:  # how Agent Inbox dismisses a thread
+        if branch.status != Branch.Status.DONE:
+            branch = cancel(actor=actor, branch_id=branch.pk, reason="Dismissed by a client.")
+        return branch, head.id
+    if not isinstance(values, dict) or not values:
+        raise Invalid("values must be an object with at least one state key.")
+    step = find_step(branch, checkpoint or head.id)
+    if as_node and as_node not in step.ran:
+        last = ", ".join(step.ran) or "none"
+        raise Invalid(f"as_node may only name a node that led to this step ({last}). Another could skip an approval.")
+    is_head = step.checkpoint == head.id
+    patch = reduced(thread, thread.place(step.namespace, step.checkpoint), values, live=is_head)
+    review = branch.reviews.filter(status=Review.Status.OPEN).first() if is_head else None
+    if review:
+        return edit_state(actor=actor, review_id=review.pk, version=review.version, patch=patch), head.id
+
+    forked = rewind(actor, branch, step.checkpoint, patch)
+    # Where a question was asked, the fork runs just far enough to ask it again.
+    was_asked = branch.reviews.filter(step=step.checkpoint, namespace="").exclude(kind__in=["failure", "breakpoint"])
+    forked.edited_at_step = step.checkpoint if was_asked.exists() else HOLD_AT_ONCE
+    forked.save(update_fields=["edited_at_step"])
+    return forked, step.checkpoint
