@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from reviewapp.engine.kinds import Answer, Breakpoint, Failure, HeldEffect
-from reviewapp.errors import Conflict, Invalid, NotFound
+from reviewapp.errors import Conflict, Forbidden, Invalid, NotFound
 from reviewapp.protocol.models import EmptyThread, Stretch
 from reviewapp.protocol.rewind import lock_main, rewind
 from reviewapp.runs import reviews
@@ -112,6 +112,8 @@ def _go_back(actor: User, parent: Branch, step: str, request: RunRequest) -> Bra
     branch = rewind(actor, parent, step)
     if request.input is not None:
         return send_input(actor=actor, branch_id=branch.pk, input=request.input)
+    if request.command and not branch.is_busy:
+        raise Forbidden("A policy holds a fork from this checkpoint. Run it without a command, and have it approved.")
     if request.command:
         # The answer is bound to what was asked at that step, and applies only if the fork asks exactly that.
         asked = parent.reviews.filter(step=step, namespace="").exclude(kind__in=[*_TAKE_NO_ANSWER, HeldEffect.name])

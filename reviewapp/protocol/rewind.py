@@ -69,6 +69,8 @@ def update_state(
         return edit_state(actor=actor, review_id=review.pk, version=review.version, patch=patch), head.id
 
     forked = rewind(actor, branch, step.checkpoint, patch)
+    if not forked.is_busy:  # a policy holds it already
+        return forked, step.checkpoint
     # Where a question was asked, the fork runs just far enough to ask it again.
     was_asked = branch.reviews.filter(step=step.checkpoint, namespace="").exclude(kind__in=["failure", "breakpoint"])
     forked.edited_at_step = step.checkpoint if was_asked.exists() else HOLD_AT_ONCE

@@ -55,7 +55,9 @@ def withdraw(review: Review, why: str, actor: User | None = None) -> None:
     review.status, review.closed_at, review.notice = Review.Status.WITHDRAWN, timezone.now(), why
     review.save(update_fields=["status", "closed_at", "notice"])
     if review.kind == HeldEffect.name:
-        Call.objects.filter(pk=review.payload["call"], outcome=Call.Outcome.HELD).delete()  # it may be asked again
+        review.branch.calls.filter(
+            pk=review.payload["call"], outcome=Call.Outcome.HELD
+        ).delete()  # it may be asked again
     record(actor, "review.withdrawn", review, reason=why)
 
 
@@ -88,7 +90,7 @@ def close(review: Review, actor: User | None, action: str, value: Any, reason: s
 
 def release_effect(review: Review, *, approved: bool) -> None:
     """Tell the ledger what was decided about a held effect."""
-    call = Call.objects.get(pk=review.payload["call"])
+    call = review.branch.calls.get(pk=review.payload["call"])
     if approved:
         call.outcome = Call.Outcome.APPROVED
     elif call.outcome == Call.Outcome.UNKNOWN:

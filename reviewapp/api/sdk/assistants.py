@@ -6,6 +6,7 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_GET
 from pydantic import Field
 
+from reviewapp.accounts.rules import public
 from reviewapp.api.app import Request
 from reviewapp.api.sdk.routing import Options, options
 from reviewapp.engine.graphs import Graph
@@ -22,6 +23,7 @@ class Search(Options):
     offset: int = Field(0, ge=0)
 
 
+@public("Clients ask it whether a server is there. It tells them nothing else.")
 @require_GET
 def ok(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"ok": True})

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any, ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
-from django.contrib.auth.models import User
 from django.core.exceptions import RequestDataTooBig
 from django.db import connection
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
@@ -12,7 +11,8 @@ from django.views.decorators.csrf import csrf_exempt
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from reviewapp import jsonvalues
-from reviewapp.accounts.tokens import user_for_token
+from reviewapp.accounts.access import Ability
+from reviewapp.api.access import TokenRule
 from reviewapp.api.app import Request
 from reviewapp.errors import Invalid, Refused, TooLarge
 from reviewapp.runs.refusals import log_refusal
@@ -66,28 +66,28 @@ async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
     return await sync_to_async(call)()
 
 
-def route(**handlers: Handler) -> Callable[..., Awaitable[HttpResponseBase]]:
-    """Make a view from a handler for each method. Every one needs a key."""
+def route(*, only_reads: bool = False, **handlers: Handler) -> Callable[..., Awaitable[HttpResponseBase]]:
+    """Make a view from a handler for each method. A GET needs the viewer role, and a POST that changes things more."""
+    rule = TokenRule(Ability.VIEW if only_reads or not handlers else None)
 
     @csrf_exempt
     async def view(request: Request, **ids: Any) -> HttpResponseBase:
-        result = await in_thread(_handle, handlers, request, ids)
+        result = await in_thread(_handle, rule, handlers, request, ids)
         if callable(result):
             result = await result()
         return result if isinstance(result, HttpResponseBase) else JsonResponse(result, safe=False)
 
-    view.handlers = handlers  # type: ignore[attr-defined]
+    view.rule = rule  # type: ignore[attr-defined]
     return view
 
 
-def _handle(handlers: dict[str, Handler], request: Request, ids: dict[str, Any]) -> Any:
-    user = _user_of(request)
-    if user is None:
-        return _error(401, "Send a valid token in the x-api-key header.")
-    request.auth = user
-    if request.method not in handlers:
-        return _error(405 if handlers else 404, f"Reviewapp does not support {request.method} {request.path}.")
+def _handle(rule: TokenRule, handlers: dict[str, Handler], request: Request, ids: dict[str, Any]) -> Any:
+    key = request.headers.get("x-api-key") or request.headers.get("Authorization", "").removeprefix("Bearer ")
     try:
+        if rule.admit(request, key) is None:
+            return _error(401, "Send a valid token in the x-api-key header.")
+        if request.method not in handlers:
+            return _error(405 if handlers else 404, f"Reviewapp does not support {request.method} {request.path}.")
         return handlers[request.method](request, **ids)
     except RequestDataTooBig:
         refusal: Refused = TooLarge(f"The body is larger than {jsonvalues.MAX_BYTES // 2**20} MB.")
@@ -95,11 +95,6 @@ def _handle(handlers: dict[str, Handler], request: Request, ids: dict[str, Any])
         refusal = error
     log_refusal(request, refusal)
     return _error(refusal.status, str(refusal))
-
-
-def _user_of(request: HttpRequest) -> User | None:
-    key = request.headers.get("x-api-key") or request.headers.get("Authorization", "").removeprefix("Bearer ")
-    return user_for_token(key) if key else None
 
 
 def _error(status: int, detail: str) -> JsonResponse:

@@ -5,9 +5,9 @@ from reviewapp.api.sdk.routing import route
 
 of_thread = [
     path("state", route(GET=threads.get_state, POST=threads.update_state)),
-    path("state/checkpoint", route(POST=threads.get_state)),
+    path("state/checkpoint", route(POST=threads.get_state, only_reads=True)),
     path("state/<slug:checkpoint_id>", route(GET=threads.get_state)),
-    path("history", route(GET=threads.history, POST=threads.history)),
+    path("history", route(GET=threads.history, POST=threads.history, only_reads=True)),
     path("runs", route(GET=runs.list_runs, POST=runs.create)),
     path("runs/wait", route(POST=runs.wait)),
     path("runs/stream", route(POST=runs.stream)),
@@ -20,8 +20,8 @@ urlpatterns = [
     path("threads", route(POST=threads.create)),
     path("threads/<uuid:thread_id>/", include(of_thread)),
     path("threads/<uuid:thread_id>", route(GET=threads.get)),
-    path("threads/search", route(POST=threads.search)),
-    path("assistants/search", route(POST=assistants.search)),
+    path("threads/search", route(POST=threads.search, only_reads=True)),
+    path("assistants/search", route(POST=assistants.search, only_reads=True)),
     path("assistants/<str:assistant>", route(GET=assistants.get)),
     path("info", route(GET=assistants.info)),
     path("ok", assistants.ok),
