@@ -20,7 +20,7 @@ LAUNCHERS = {"up": up, "web": web}
 SERVICES = {"web", "worker"}
 WITHOUT_DATABASE = {"check", "collectstatic", "diffsettings", "findstatic", "help"}
 # These inspect or change the schema, so they must find it as it is.
-WITHOUT_MIGRATING = {"dbshell", "makemigrations", "migrate", "showmigrations", "sqlmigrate"}
+WITHOUT_MIGRATING = {"backup", "dbshell", "makemigrations", "migrate", "restore", "showmigrations", "sqlmigrate"}
 HELP_FLAGS = {"-h", "--help"}
 
 

@@ -11,6 +11,7 @@ class Api(httpx.Client):
     """An httpx client for /api/v1. The named helpers return JSON, and raise on an error status."""
 
     def __init__(self, url, token):
+        self.token = token
         headers = {"Authorization": f"Bearer {token}"}
         super().__init__(base_url=f"{url}/api/v1", headers=headers, timeout=60, trust_env=False)
 

@@ -1,0 +1,1 @@
+"""The soak: hundreds of runs with racing reviewers, while every kind of process is killed and paused."""

@@ -1,0 +1,73 @@
+"""Run the soak: `python -m tests.soak [--seed N] [--runs N]`. It exits 1 if a promise was broken."""
+
+import argparse
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+
+from tests.soak.checks import problems_of
+from tests.soak.faults import STALLED_AFTER, Faults
+from tests.soak.reviewers import Reviewers, make_case
+from tests.support.stack import Stack
+from tests.system.graphs import CONFIG
+
+RUNS_AT_ONCE = 24
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m tests.soak")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--minutes", type=float, default=20, help="after which an unfinished run counts as stuck")
+    chosen = parser.parse_args()
+    chance = Random(chosen.seed)
+    cases = [make_case(number, chance) for number in range(chosen.runs)]
+    env = {"REVIEWAPP_STALLED_AFTER": STALLED_AFTER}
+    with Stack(config=CONFIG, env=env, webs=2, workers=3, durable=True) as stack:
+        started = time.monotonic()
+        faults = soak(stack, cases, chosen.seed, deadline=started + chosen.minutes * 60)
+        problems = list(problems_of(stack, cases))
+        report(stack, cases, faults, time.monotonic() - started)
+        if problems:
+            with tempfile.NamedTemporaryFile("w", prefix="soak-", suffix=".log", delete=False) as log:
+                log.write(stack.logs())
+    if problems:
+        sys.exit("\n".join([*problems[:40], f"{len(problems)} problems with seed {chosen.seed}. Logs: {log.name}"]))
+    print("No decision was lost, no effect was performed twice, no run is stuck, and the audit chain is valid.")
+
+
+def soak(stack, cases, seed, deadline):
+    reviewers = Reviewers(stack, deadline)
+    faults = Faults(stack, Random(f"{seed} faults"))
+
+    def see_through(some, *, calm):
+        with ThreadPoolExecutor(RUNS_AT_ONCE) as pool:
+            results = pool.map(lambda case: reviewers.see_through(case, Random(f"{seed} {case.tag}"), calm=calm), some)
+            for done, _ in enumerate(results, 1):
+                if not done % 50:
+                    print(f"{done} of {len(some)} runs, {faults.dealt.total()} faults", flush=True)
+
+    with ThreadPoolExecutor(1) as background:
+        dealing = background.submit(faults.run)
+        try:
+            see_through(cases, calm=False)
+        finally:
+            faults.enough.set()
+        dealing.result()
+    time.sleep(STALLED_AFTER)  # for a worker that was paused last to finish what it had begun
+    see_through([case for case in cases if case.status == "waiting" and not case.problems], calm=True)
+    return faults
+
+
+def report(stack, cases, faults, seconds):
+    decided = [review for case in cases for review, _ in case.accepted]
+    [(takeovers,)] = stack.sql("SELECT count(*) FROM audit_event WHERE verb = 'branch.recovered'")
+    print(f"{len(cases)} runs and {len(decided)} raced decisions in {seconds:.0f} s")
+    print("Faults:", ", ".join(f"{name} {count}" for name, count in sorted(faults.dealt.items())))
+    print(f"Takeovers: {takeovers}. Effects with outcome unknown: {sum(r['kind'] == 'effect' for r in decided)}")
+
+
+if __name__ == "__main__":
+    main()
