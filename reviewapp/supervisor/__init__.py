@@ -1,0 +1,1 @@
+"""An agent that looks at reviews before people do, within limits that an admin sets."""
