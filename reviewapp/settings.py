@@ -83,6 +83,8 @@ INSTALLED_APPS = [
     "reviewapp.schedules",
     "reviewapp.triage",
     "reviewapp.protocol",
+    "reviewapp.supervisor",
+    "reviewapp.notifications",
     "reviewapp.transfer",
     "reviewapp.pruning",
     "reviewapp.worker",

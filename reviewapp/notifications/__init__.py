@@ -1,0 +1,1 @@
+"""Tell people and programs of new, assigned and overdue reviews."""

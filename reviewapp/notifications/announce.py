@@ -1,0 +1,71 @@
+"""Turn something that happened to a review into a notification for each recipient."""
+
+from collections.abc import Iterable, Sequence
+from uuid import UUID, uuid4, uuid5
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from reviewapp import jobs
+from reviewapp.accounts.access import Ability, require
+from reviewapp.audit.log import record
+from reviewapp.notifications.audience import people_concerned
+from reviewapp.notifications.models import Destination, Notification, Topic
+from reviewapp.notifications.outbox import PRIORITY, wake
+from reviewapp.runs.models import Review
+
+ANNOUNCE = "reviewapp.announce"
+
+
+def destinations_for(topic: str, graph: str) -> QuerySet[Destination]:
+    return Destination.objects.filter(
+        Q(graphs=[]) | Q(graphs__contains=[graph]), enabled=True, topics__contains=[topic]
+    )
+
+
+def announce_later(topic: Topic, review: Review, *, users: Iterable[User] = (), note: str = "") -> None:
+    """Queue one job in the caller's transaction. `users` are those concerned, if the caller knows."""
+    jobs.defer(
+        ANNOUNCE,
+        priority=PRIORITY,
+        occasion=str(uuid4()),
+        topic=topic.value,
+        review=str(review.pk),
+        users=[user.pk for user in users],
+        note=note,
+    )
+
+
+@transaction.atomic
+def announce(*, occasion: UUID, topic: str, review_id: UUID, users: Sequence[int], note: str) -> None:
+    review = Review.objects.filter(pk=review_id).first()
+    if review is None:
+        return
+    for destination in destinations_for(topic, review.graph):
+        is_personal = destination.kind == Destination.Kind.PEOPLE
+        recipients = people_concerned(review, users) if is_personal else [None]
+        notifications = [
+            # The id follows from the occasion, so a job that runs twice adds nothing.
+            Notification(
+                id=uuid5(occasion, f"{destination.pk} {user.pk if user else ''}"),
+                destination=destination,
+                recipient=user,
+                topic=topic,
+                review=review,
+                note=note,
+            )
+            for user in recipients
+        ]
+        Notification.objects.bulk_create(notifications, ignore_conflicts=True)
+        wake(destination.pk)
+
+
+@transaction.atomic
+def send_test(*, actor: User, destination: Destination) -> None:
+    """A test of the people concerned goes to the actor alone."""
+    require(actor, Ability.ADMINISTER)
+    recipient = actor if destination.kind == Destination.Kind.PEOPLE else None
+    Notification.objects.create(destination=destination, recipient=recipient, topic=Topic.TEST)
+    record(actor, "destination.tested", destination)
+    wake(destination.pk)
