@@ -6,7 +6,8 @@ from django.http import StreamingHttpResponse
 from ninja import Field, Query, Router, Schema
 from pydantic import BaseModel
 
-from reviewapp.accounts.access import Ability, require
+from reviewapp.accounts.access import Ability
+from reviewapp.api.access import Bearer
 from reviewapp.api.app import Paging, Request
 from reviewapp.api.schemas import Page
 from reviewapp.audit.export import export
@@ -53,12 +54,11 @@ def list_events(request: Request, paging: Query[Paging], filters: Query[Filters]
     return paging.of(events_for(request.auth, EventFilter.read(vars(filters))).order_by("id"), EventOut.of)
 
 
-@router.get("/audit/export")
+@router.get("/audit/export", auth=Bearer(Ability.AUDIT))
 def export_events(
     request: Request, filters: Query[Filters], format: Literal["csv", "jsonl"] = "jsonl"
 ) -> StreamingHttpResponse:
     """Streamed, oldest first."""
-    require(request.auth, Ability.AUDIT)
     chosen = EventFilter.read(vars(filters))
     file = export(actor=request.auth, events=events_for(request.auth, chosen), chosen=chosen, extension=format)
     return download(request, file.chunks, file.filename, file.content_type)

@@ -2,21 +2,40 @@ import json
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.html import format_html
 
 from reviewapp.audit.models import Event
+from reviewapp.audit.selectors import values_of
+
+
+class VerbFilter(admin.SimpleListFilter):
+    """Django's own filter would read every event to find the verbs."""
+
+    title = parameter_name = "verb"
+
+    def lookups(self, request: HttpRequest, model_admin: admin.ModelAdmin[Event]) -> list[tuple[str, str]]:
+        return [(verb, verb) for verb in values_of("verb")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Event]) -> QuerySet[Event]:
+        return queryset.filter(verb=self.value()) if self.value() else queryset
 
 
 @admin.register(Event)
 class EventAdmin(admin.ModelAdmin[Event]):
     list_display = ["at", "sentence", "verb", "graph", "reason"]
     list_display_links = ["sentence"]
-    list_filter = ["at", "verb"]
+    list_filter = ["at", VerbFilter]
     search_fields = ["actor", "verb", "subject", "reason", "graph", "run_id", "before", "after"]
-    fields = ["at", "sentence", "verb", "graph", "run_id", "reason", "shown_before", "shown_after", "seen"]
+    fields = ["at", "sentence", "verb", "graph", "run_id", "reason", "shown_before", "shown_after", "seen", "digest"]
     ordering = ["-id"]
     show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def view_on_site(self, event: Event) -> str:
+        return reverse("audit-event", args=[event.pk])
 
     @admin.display(description="What happened")
     def sentence(self, event: Event) -> str:

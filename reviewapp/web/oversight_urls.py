@@ -1,6 +1,6 @@
 from django.urls import path
 
-from reviewapp.web.views import audit
+from reviewapp.web.views import audit, overview, supervisor
 
 urlpatterns = [
     path("audit/", audit.log, name="audit"),
@@ -8,4 +8,7 @@ urlpatterns = [
     path("audit/<int:event_id>/", audit.event, name="audit-event"),
     path("audit/<int:event_id>.json", audit.raw_event, name="audit-event-json"),
     path("audit/export.<slug:extension>", audit.export_log, name="audit-export"),
+    path("overview/", overview.overview, name="overview"),
+    path("overview/charts/", overview.charts, name="overview-charts"),
+    path("reviews/<uuid:review_id>/advice/", supervisor.advice, name="review-advice"),
 ]

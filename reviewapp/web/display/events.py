@@ -26,6 +26,7 @@ _LOOKS = {
     "not_applied": ("alert", "warn"),
     "exported": ("download", "neutral"),
     "review": ("inbox", "neutral"),
+    "admin": ("settings", "neutral"),
     "user": ("user", "neutral"),
     "token": ("user", "neutral"),
     "document": ("book", "neutral"),
