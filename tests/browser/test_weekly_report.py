@@ -9,7 +9,7 @@ from tests.browser.steps import click_through, decide, leave_by, open_waiting_re
 QUESTION = "How many days a week may staff work from home?"
 FILES = {
     "remote-work.md": "---\ntitle: Working from home\ndate: 14 March 2024\n---\n\n"
-    "This policy applies to every office. Staff may work from home one day a week. Ask your manager first.",
+    "This policy applies to every office. Staff may work from home one day a week.",
     "hybrid-work.html": '<title>Hybrid work</title><meta name="date" content="{today}">'
     '<meta name="replaces" content="remote-work.md"><p>Staff may now work from home on three days of the week.</p>',
     "faq.csv": "FAQ;;\n\nTitle;Date;Text\nParking;03/04/2025;The garage opens at seven.\nCafé;;Lunch is at noon.",
