@@ -116,8 +116,13 @@ def _layout(text: str, delimiter: str, expected: Collection[str]) -> _Layout:
         return sum(map(bool, cells))
 
     usual = max(Counter(filled(cells) for _, cells in rows).items(), key=lambda item: (item[1], item[0]))[0]
-    # A title row is narrower than the table. Of the rest, the first with the most known names is the header.
-    line, header = max(rows, key=lambda row: (filled(row[1]) >= usual, known(row[1])))
+
+    def likeness(cells: list[str]) -> tuple[bool, int]:
+        """A title row is narrower than the table. A header is not, though a column of row numbers may lack a name."""
+        is_wide = filled(cells) >= usual or (not cells[0] and filled(cells) == len(cells) - 1 == usual - 1)
+        return is_wide or known(cells) > 1, known(cells)
+
+    line, header = max(rows, key=lambda row: likeness(row[1]))
     below = [cells for number, cells in rows if number >= line]
     regular = sum(len(cells) == len(header) for cells in below) / len(below)
     return _Layout(delimiter, line, header, (known(header), len(header) > 1 and regular > 0.5, regular, len(header)))

@@ -5,6 +5,7 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from reviewapp.accounts.models import GraphLimit
 from reviewapp.accounts.roles import add_user
 from reviewapp.audit.models import Event
 from reviewapp.knowledge.actions import upload
@@ -134,3 +135,12 @@ def test_an_undated_source_is_flagged_only_under_a_cutoff(app, add):
     assert app.review(app.start("research", QUESTION))["payload"]["flags"] == []
     [flag] = app.review(app.start("research", QUESTION, cutoff="2025-01-01"))["payload"]["flags"]
     assert (flag["source"], flag["date"]) == ("a.md", None)
+
+
+def test_someone_limited_to_other_graphs_cannot_reach_the_documents(browser, prices):
+    user = add_user(actor=None, name="li", role="reviewer", password=None)
+    GraphLimit.objects.create(user=user, graph="refund")
+    browser.force_login(user)
+    for address in ("/knowledge/", url("old.md"), "/evidence/?source=old.md", UPLOAD):
+        assert browser.get(address).status_code == 403
+    assert browser.post("/knowledge/collections/", {"name": "x"}).status_code == 403

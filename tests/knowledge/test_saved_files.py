@@ -111,6 +111,11 @@ def test_delimiters_title_rows_and_empty_rows(delimiter, above):
     assert_clean("a.csv", above.replace("|", delimiter) + table)
 
 
+@pytest.mark.parametrize("table", [",text\n0,One\n1,Two\n", "title,,text\nA,x,One\nB,y,Two\n", "text\nOne\nTwo"])
+def test_a_header_may_be_narrow_or_have_a_gap(table):
+    assert [draft.text for draft in read("a.csv", table)] == ["One", "Two"]
+
+
 def test_one_date_in_a_column_settles_the_order_of_the_rest():
     drafts = read("a.csv", "date,text\n03/04/2024,One\n25/04/2024,Two\n")
     assert drafts[0].date == datetime.date(2024, 4, 3)

@@ -2,16 +2,16 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from reviewapp.accounts.access import Ability, require
 from reviewapp.audit.log import record
 from reviewapp.errors import Invalid
+from reviewapp.knowledge.access import require_editor
 from reviewapp.knowledge.models import Collection
 from reviewapp_agents.knowledge import SAMPLE_COLLECTION
 
 
 def add_collection(*, actor: User | None, name: str) -> Collection:
     """Return the collection for people's own documents that has this name, adding it if it is new."""
-    require(actor, Ability.REVIEW)
+    require_editor(actor)
     if name.casefold() == SAMPLE_COLLECTION:
         raise Invalid(f"“{SAMPLE_COLLECTION}” holds only the demo's invented documents. Choose another collection.")
     try:

@@ -3,11 +3,11 @@ import datetime
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from reviewapp.accounts.access import Ability, require
 from reviewapp.audit.log import record
 from reviewapp.errors import Conflict, Invalid
 from reviewapp.jsonvalues import digest
 from reviewapp.knowledge import succession
+from reviewapp.knowledge.access import require_editor
 from reviewapp.knowledge.models import Document
 
 
@@ -26,7 +26,7 @@ def correct_document(
 
     `seen` is the digest of the corrections that the actor was shown.
     """
-    require(actor, Ability.REVIEW)
+    require_editor(actor)
     # The whole collection, so that two people cannot make two documents supersede each other.
     document.collection.lock()
     document.refresh_from_db()

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from django.contrib.auth.models import User
 
-from reviewapp.accounts.access import Ability, require
 from reviewapp.knowledge import readers
 from reviewapp.knowledge.actions.add_collection import add_collection
 from reviewapp.knowledge.actions.remove import remove_documents
@@ -40,7 +39,6 @@ class Outcome:
 
 def ingest(*, actor: User | None, collection: str, files: Iterable[File]) -> Outcome:
     """Add files to a collection, or update them. One that cannot be read does not stop the rest."""
-    require(actor, Ability.REVIEW)
     return Ingest(actor, add_collection(actor=actor, name=collection)).run(files)
 
 

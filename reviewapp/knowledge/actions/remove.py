@@ -4,16 +4,16 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from reviewapp.accounts.access import Ability, require
 from reviewapp.audit.log import record
 from reviewapp.knowledge import index
+from reviewapp.knowledge.access import require_editor
 from reviewapp.knowledge.models import Collection, Document
 
 
 @transaction.atomic
 def remove_documents(*, actor: User | None, collection: Collection, ids: Sequence[int], reason: str = "") -> int:
     """Take documents out of search, and return how many. Reviews that cited them can still show the passages."""
-    require(actor, Ability.REVIEW)
+    require_editor(actor)
     collection.lock()
     documents = list(collection.documents.filter(removed_at=None, pk__in=ids))
     index.remove(collection, [document.version_id for document in documents if document.version_id])

@@ -36,7 +36,7 @@ def add(request: Request) -> HttpResponse:
 
 @page(Ability.REVIEW, FORM)
 def upload_page(request: Request, name: str) -> HttpResponse:
-    collection = get_collection(name)
+    collection = get_collection(request.user, name)
     if request.method == "POST":
         file = request.FILES.get("file")
         if file is None:
@@ -54,11 +54,11 @@ def upload_page(request: Request, name: str) -> HttpResponse:
 
 @page(Ability.REVIEW)
 def uploads(request: Request, name: str) -> HttpResponse:
-    return render(request, "knowledge/uploads.html", _uploads(request, get_collection(name).name))
+    return render(request, "knowledge/uploads.html", _uploads(request, get_collection(request.user, name).name))
 
 
 def _listing(request: Request, name: str) -> dict[str, Any]:
-    collection = get_collection(name)
+    collection = get_collection(request.user, name)
     query, undated = request.GET.get("q", "").strip(), bool(request.GET.get("undated"))
     found = listing(collection, query=query, undated=undated, page=request.GET.get("page"))
     return found | {"collection": collection, "q": query, "undated": undated}

@@ -21,7 +21,7 @@ SUGGESTIONS = 20
 
 @page()
 def show(request: Request, pk: int) -> HttpResponse:
-    document = get_document(pk)
+    document = get_document(request.user, pk)
     cited = Passage.objects.filter(version__document=document, key=request.GET.get("passage")).first()
     wanted = cited.version_id if cited else number_in(request, "version") or document.version_id
     version = Version.objects.filter(document=document, pk=wanted or 0).first()
@@ -49,13 +49,15 @@ def show(request: Request, pk: int) -> HttpResponse:
 
 @page(Ability.REVIEW)
 def successors(request: Request, pk: int) -> HttpResponse:
-    others = named_like(get_document(pk).collection, request.GET.get("successor", "").strip()).exclude(pk=pk)
+    others = named_like(get_document(request.user, pk).collection, request.GET.get("successor", "").strip()).exclude(
+        pk=pk
+    )
     return render(request, "knowledge/options.html", {"documents": others[:SUGGESTIONS]})
 
 
 @page(Ability.REVIEW, POST)
 def correct(request: Request, pk: int) -> HttpResponse:
-    document = get_document(pk)
+    document = get_document(request.user, pk)
     try:
         date = parse_date(written) if (written := request.POST.get("date", "").strip()) else None
     except UnreadableError as error:
@@ -68,13 +70,13 @@ def correct(request: Request, pk: int) -> HttpResponse:
         successor=request.POST.get("successor", "").strip(),
         reason=request.POST.get("reason", ""),
     )
-    messages.success(request, "The correction is saved. Fact checks from now on use it.")
+    messages.success(request, "Saved. New fact checks will use it.")
     return go_to(request, document.get_absolute_url())
 
 
 @page(Ability.REVIEW, POST)
 def remove(request: Request, pk: int) -> HttpResponse:
-    document = get_document(pk)
+    document = get_document(request.user, pk)
     collection, whole_file = document.collection, bool(request.POST.get("whole_file"))
     ids = list(collection.documents.filter(file=document.file).values_list("pk", flat=True)) if whole_file else [pk]
     remove_documents(actor=request.user, collection=collection, ids=ids, reason=request.POST.get("reason", ""))

@@ -1,11 +1,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.db.models import Q, QuerySet
 
 from reviewapp.errors import NotFound
 from reviewapp.knowledge import succession
+from reviewapp.knowledge.access import require_reader
 from reviewapp.knowledge.models import Collection, Document
 from reviewapp.knowledge.search import PostgresKnowledgeBase
 from reviewapp_agents import knowledge
@@ -22,8 +24,9 @@ class Row:
     passage: knowledge.Passage | None = None
 
 
-def get_collection(name: str) -> Collection:
+def get_collection(user: User, name: str) -> Collection:
     """The default collection can be opened before anything has been put in it."""
+    require_reader(user)
     found = Collection.objects.filter(name=name).first() if "\0" not in name else None
     if found is None and name != knowledge.DEFAULT_COLLECTION:
         raise NotFound("There is no such collection.")
@@ -34,7 +37,8 @@ def collection_names() -> list[str]:
     return list(dict.fromkeys([knowledge.DEFAULT_COLLECTION, *Collection.objects.values_list("name", flat=True)]))
 
 
-def get_document(pk: int) -> Document:
+def get_document(user: User, pk: int) -> Document:
+    require_reader(user)
     found = Document.objects.select_related("collection").filter(pk=pk).first()
     if found is None:
         raise NotFound("There is no such document.")

@@ -51,6 +51,13 @@ def read_plan(data: Mapping[str, Any]) -> Plan:
     return Plan(name, read_input(data), expression, time_zone, int(days) if days else None)
 
 
+def readable_input(schedule: Schedule) -> Any:
+    match shown := masked(schedule.input):
+        case {"messages": [{"content": str(text)}], **others}:
+            return {"message": text} | others
+    return shown
+
+
 def _prefill(form: StartForm, value: Any) -> bool:
     """Put a saved input into the form. Return False if it holds something that only JSON can show."""
     if not isinstance(value, dict):

@@ -17,7 +17,7 @@ from reviewapp.schedules.actions.save import add_schedule, change_schedule
 from reviewapp.schedules.models import Schedule
 from reviewapp.schedules.selectors import get_schedule, schedules_for
 from reviewapp.web.pages import FORM, POST, Request, go_to, number_in, page, submit_key
-from reviewapp.web.schedules.form import form_context, read_plan
+from reviewapp.web.schedules.form import form_context, read_plan, readable_input
 
 MONDAY_MORNING = "0 9 * * 1"
 RUNS_SHOWN = 20
@@ -38,7 +38,7 @@ def show(request: Request, pk: int) -> HttpResponse:
     schedule = get_schedule(request.user, pk)
     runs = runs_for(request.user).filter(graph=schedule.graph, metadata__schedule=pk).select_related("main")
     context = {"schedule": schedule, "runs": runs.order_by("-created_at")[:RUNS_SHOWN], "once": uuid4()}
-    return render(request, "schedules/schedule.html", context)
+    return render(request, "schedules/schedule.html", context | {"input": readable_input(schedule)})
 
 
 @page(Ability.REVIEW, FORM)

@@ -13,4 +13,4 @@ class Command(BaseCommand):
         if not model.configured_name():
             raise CommandError(f"Set {model.SETTING} first, for instance to Xenova/all-MiniLM-L6-v2.")
         for collection in Collection.objects.all():
-            self.stdout.write(f"Passages embedded in “{collection}”: {vectors.embed_missing(collection):,}.")
+            self.stdout.write(f"Collection {collection}: {vectors.embed_missing(collection):,} passages embedded.")

@@ -28,7 +28,7 @@ class Command(BaseCommand):
             raise CommandError(str(refusal)) from None
         for problem in outcome.warnings + outcome.problems:
             self.stderr.write(str(problem))
-        self.stdout.write(f"Documents in “{collection}”: {outcome}.")
+        self.stdout.write(f"Collection {collection}: {outcome}.")
         if outcome.problems:
             raise SystemExit(1)
 
