@@ -1,0 +1,1 @@
+"""Run an exported run again, in this process, and keep nothing."""

@@ -1,0 +1,26 @@
+"""Run management commands in the test's own process."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.core.management import CommandError, call_command
+
+TRAVELLING = Path(__file__).parent / "graphs" / "langgraph.json"
+
+
+@dataclass
+class Result:
+    code: int
+    text: str
+
+
+def command(*arguments):
+    out = io.StringIO()
+    try:
+        call_command(*map(str, arguments), stdout=out, stderr=out)
+    except CommandError as error:
+        return Result(error.returncode, f"{out.getvalue()}{error}")
+    except SystemExit as error:
+        return Result(error.code, out.getvalue())
+    return Result(0, out.getvalue())
