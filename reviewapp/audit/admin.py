@@ -5,7 +5,9 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.text import Truncator
 
 from reviewapp.audit.models import Event
 from reviewapp.audit.selectors import values_of
@@ -25,17 +27,25 @@ class VerbFilter(admin.SimpleListFilter):
 
 @admin.register(Event)
 class EventAdmin(admin.ModelAdmin[Event]):
-    list_display = ["at", "sentence", "verb", "graph", "reason"]
+    list_display = ["time", "sentence", "verb", "short_reason"]
     list_display_links = ["sentence"]
     list_filter = ["at", VerbFilter]
     search_fields = ["actor", "verb", "subject", "reason", "graph", "run_id", "before", "after"]
-    fields = ["at", "sentence", "verb", "graph", "run_id", "reason", "shown_before", "shown_after", "seen", "digest"]
+    fields = ["time", "sentence", "verb", "graph", "run_id", "reason", "shown_before", "shown_after", "seen", "digest"]
     ordering = ["-id"]
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
     def view_on_site(self, event: Event) -> str:
         return reverse("audit-event", args=[event.pk])
+
+    @admin.display(ordering="at")
+    def time(self, event: Event) -> str:
+        return f"{timezone.localtime(event.at):%Y-%m-%d %H:%M:%S}"
+
+    @admin.display(description="Reason")
+    def short_reason(self, event: Event) -> str:
+        return Truncator(event.reason).chars(40)
 
     @admin.display(description="What happened")
     def sentence(self, event: Event) -> str:

@@ -57,7 +57,7 @@ def _send_email(notification: Notification) -> None:
 def _send_chat(notification: Notification) -> None:
     message = message_of(notification).for_chat()
     if not _apprise(notification.destination.address).notify(
-        title=message.subject, body=message.body, body_format="text"
+        title=message.subject, body=message.body, body_format="text", timeout=2 * TIMEOUT
     ):
         raise Undelivered("The chat service did not take the message. The worker's log has Apprise's reason.")
 

@@ -1,7 +1,6 @@
 """The verdict on a review, and the limits on acting on it. Both go by structure and counts, and read no prose."""
 
-from django.contrib.auth.models import User
-
+from reviewapp.accounts.access import SUPERVISOR
 from reviewapp.engine.kinds import ToolCalls
 from reviewapp.engine.kinds.base import counted
 from reviewapp.engine.kinds.gates import Gate
@@ -44,7 +43,7 @@ def _judge_gate(review: Review) -> tuple[Verdict, str]:
     return Verdict.PERSON, f"{raised}, and suggests no fork."
 
 
-def limit_on(review: Review, verdict: Verdict, mandate: Mandate, supervisor: User) -> str:
+def limit_on(review: Review, verdict: Verdict, mandate: Mandate) -> str:
     """Say why the supervisor may not act on its verdict, if anything. The caller holds the run's lock."""
     branch = review.branch
     if review.assignee_id:
@@ -57,7 +56,7 @@ def limit_on(review: Review, verdict: Verdict, mandate: Mandate, supervisor: Use
         return "" if mandate.approves or review.question.calls else "It may not approve on this graph."
     if not mandate.forks:
         return "It may not fork on this graph."
-    made = Decision.objects.filter(review__branch__run=branch.run_id, user=supervisor, action=Decision.Action.FORK)
+    made = Decision.objects.filter(review__branch__run=branch.run_id, actor=SUPERVISOR, action=Decision.Action.FORK)
     if made.count() >= mandate.forks:
         return f"It has reached its limit of {counted(mandate.forks, 'fork')} in this run."
     if branch.reviews.filter(status=Review.Status.OPEN).exclude(pk=review.pk).exists():

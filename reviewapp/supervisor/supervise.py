@@ -56,7 +56,7 @@ def _advise(review: Review, mandate: Mandate, may_act: bool) -> Advice:
     verdict, grounds = judge(review, mandate)
     advice = Advice(review=review, version=review.version, verdict=verdict, grounds=grounds)
     if may_act and verdict != Verdict.PERSON:
-        advice.held_back = limit_on(review, verdict, mandate, supervisor) or _try(review, advice, supervisor)
+        advice.held_back = limit_on(review, verdict, mandate) or _try(review, advice, supervisor)
         advice.acted = not advice.held_back
     advice.save()
     if not advice.acted:

@@ -5,17 +5,6 @@ import pgtrigger.migrations
 from django.conf import settings
 from django.db import migrations, models
 
-from reviewapp.audit.signing import event_message, sign
-
-
-def sign_earlier_events(apps, schema_editor):  # type: ignore[no-untyped-def]
-    events = apps.get_model("audit", "Event").objects
-    schema_editor.execute("ALTER TABLE audit_event DISABLE TRIGGER USER")
-    for event in events.iterator():
-        events.filter(pk=event.pk).update(digest=sign(event_message(event)))
-    schema_editor.execute("ALTER TABLE audit_event ENABLE TRIGGER USER")
-    schema_editor.execute("INSERT INTO audit_unsealed (event_id, digest) SELECT id, digest FROM audit_event")
-
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -113,5 +102,4 @@ class Migration(migrations.Migration):
                 ),
             ),
         ),
-        migrations.RunPython(sign_earlier_events, migrations.RunPython.noop),
     ]

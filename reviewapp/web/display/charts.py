@@ -70,9 +70,9 @@ def bar(label: str, parts: Sequence[tuple[str, int, str]], longest: int, *, note
 
 def span(seconds: float) -> str:
     """A length of time, in one unit."""
-    size, name = next((unit for unit in _UNITS if seconds >= unit[0]), _UNITS[-1])
+    size, name = next((unit for unit in _UNITS if seconds >= 2 * unit[0]), _UNITS[-1])
     amount = seconds / size
-    return f"{round(amount, 1 if amount < 10 else None):g} {name}"
+    return f"{round(amount, 1 if amount < 10 else None):g}\N{NO-BREAK SPACE}{name}"
 
 
 def _visible(value: float, top: float) -> float:
