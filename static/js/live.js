@@ -89,6 +89,7 @@ document.addEventListener("htmx:ws:after:connection", (event) => {
   clearTimeout(disconnectedTimer);
   disconnectedTimer = undefined;
   show("disconnected", false);
+  show("signed-out", false);
   document.body.dataset.socket = "open";
   for (const region of regions()) refresh(region);
 });
@@ -96,8 +97,14 @@ document.addEventListener("htmx:ws:after:connection", (event) => {
 document.addEventListener("htmx:ws:close", (event) => {
   document.body.dataset.socket = "closed";
   if (event.detail.code === SIGNED_OUT) show("signed-out", true);
-  else if (!document.hidden) disconnectedTimer ??= setTimeout(() => show("disconnected", true), 1000);
+  else if (!document.hidden) disconnectedTimer ??= setTimeout(noticeOutage, 1000);
 });
+
+function noticeOutage() {
+  show("disconnected", true);
+  // A refused handshake looks like an outage. A request tells whether the session has ended.
+  refresh(document.getElementById("queue-count"));
+}
 
 document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
   // Pages that answer the same notification share one render on the server.

@@ -1,5 +1,6 @@
 """Chromium on a whole installation. Any script error or CSP violation fails the test that caused it."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -9,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.stack import PASSWORD, Stack
 
-GRAPHS = Path(__file__).parents[1] / "graphs" / "langgraph.json"
+TESTS = Path(__file__).parents[1]
 PATIENCE_MS = int(os.environ.get("REVIEWAPP_TEST_PATIENCE_MS", 60_000))
 
 
@@ -25,8 +26,12 @@ def chromium():
 
 
 @pytest.fixture(scope="package")
-def installation(chromium):
-    with Stack(config=GRAPHS) as stack:
+def installation(chromium, tmp_path_factory):
+    config = shutil.copytree(TESTS / "graphs", tmp_path_factory.mktemp("browser") / "graphs") / "langgraph.json"
+    project = json.loads(config.read_text())
+    project["graphs"]["talks"] = f"{TESTS}/web/graphs/talking.py:talks"
+    config.write_text(json.dumps(project))
+    with Stack(config=config) as stack:
         yield stack
 
 

@@ -46,3 +46,16 @@ def test_signing_out_in_one_tab_stops_the_others(open_as):
     leaving.get_by_role("button", name="Sign out").click()
     expect(watching.get_by_text("You are signed out")).to_be_visible()
     expect(watching.locator("body")).to_have_attribute("data-socket", "closed")
+
+
+def test_a_subagents_tokens_appear_as_they_are_streamed(page, stack, tmp_path):
+    branch = stack.api.start("talks", {"messages": [{"role": "user", "content": str(tmp_path)}]})
+    page.goto(f"/runs/{stack.api.branch(branch)['run']}/")
+    speech = connected(page).locator("#activity .message", has_text="poet").locator(".stream")
+    for word, so_far in (("Roses", "Roses"), ("are", "Roses are")):
+        (tmp_path / word).touch()
+        expect(speech).to_have_text(so_far)
+    page.reload()
+    expect(speech).to_have_text("Roses are")
+    (tmp_path / "red").touch()
+    expect(page.locator("#result")).to_contain_text("The end.")

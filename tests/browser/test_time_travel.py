@@ -40,7 +40,7 @@ def test_a_failure_is_replayed_patched_compared_and_promoted(page, stack):
     page.get_by_label("As it is now").check()
     click_through(page, "Start the fork")
     expect_status(page, "done")
-    page.reload()
+    page.get_by_text("1 drifted").click()
     expect(page.locator("#ledger .drift section")).to_have_text(
         [re.compile("Recorded.*open"), re.compile("Live.*refunded")]
     )

@@ -153,6 +153,20 @@ def test_a_five_megabyte_state_opens_folded_and_can_be_edited(app, client, setti
     assert app.values(branch)["data"] == data | {"note": "b"}
 
 
+def test_a_huge_argument_stays_on_the_server_while_another_is_edited(app, client, settings):
+    serve_asking_graphs(settings)
+    args = {"file_path": "/a.md", "content": "word " * 200_000}
+    branch = app.start("asks", payload={"action_requests": [{"name": "write", "args": args}], "review_configs": []})
+    url = f"/reviews/{app.review(branch)['id']}/"
+    html = html_of(client, url)
+    assert len(html) < 100_000
+    assert args["content"] in html_of(client, parse(html).xpath("//*[@class='kept']/button/@hx-get")[0])
+    draft = form_data(html.replace("hidden disabled", ""), "//form[@id='answer']")
+    client.post(f"{url}decision/", draft | {"call0": "edit", "call0-args/file_path:text": "/b.md"})
+    app.work()
+    assert app.values(branch)["answer"]["decisions"][0]["edited_action"]["args"] == args | {"file_path": "/b.md"}
+
+
 def test_a_long_timeline_is_paged_with_no_step_missing_and_no_extra_query(app, client):
     def load(path):
         with CaptureQueriesContext(connection) as queries:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from reviewapp.engine import kinds
+from reviewapp.web.display.markdown import MAX_PARSED
 from reviewapp.web.forms.fields import Field, FieldBuilder
+from reviewapp.web.forms.kept import open_part
 from reviewapp.web.forms.reading import FormError, Problem, read_value
-from reviewapp.web.forms.shapes import ABSENT
+from reviewapp.web.forms.shapes import ABSENT, resolve
 
 CHOICES = {
     "approve": "Approve",
@@ -37,7 +39,7 @@ class CallCard:
         """The Markdown file that this call would write, if it would write one."""
         content = self.call.args.get("content")
         is_markdown = str(self.call.args.get("file_path")).endswith(".md")
-        return content if is_markdown and isinstance(content, str) else ""
+        return content if is_markdown and isinstance(content, str) and len(content) <= MAX_PARSED else ""
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -50,7 +52,11 @@ class CallCard:
     @property
     def editor(self) -> Field:
         schema = self.call.schema or {}
-        return FieldBuilder(schema).build(f"{self.address}-args", schema, self.call.args, "Arguments")
+        return FieldBuilder(schema, can_keep=True).build(f"{self.address}-args", schema, self.call.args, "Arguments")
+
+    def opened(self, address: str) -> list[Field]:
+        schema = self.call.schema or {}
+        return open_part(schema, resolve(schema, schema), self.call.args, address)
 
 
 def call_cards(question: kinds.Kind) -> list[CallCard]:
@@ -82,7 +88,7 @@ def read_answer(question: kinds.Kind, data: Mapping[str, Any]) -> kinds.Answer:
 def _tool_decision(card: CallCard, data: Mapping[str, Any]) -> dict[str, Any]:
     choice, message = _choice(card, data), _text(data, f"{card.address}-message")
     if choice == "edit":
-        edited = {"name": card.call.name, "args": _required(data, f"{card.address}-args")}
+        edited = {"name": card.call.name, "args": _required(data, f"{card.address}-args", card.call.args)}
         return {"type": choice, "edited_action": edited}
     if choice == "respond" or (choice == "reject" and message):
         return {"type": choice, "message": message}
@@ -92,7 +98,7 @@ def _tool_decision(card: CallCard, data: Mapping[str, Any]) -> dict[str, Any]:
 def _inbox_response(card: CallCard, data: Mapping[str, Any]) -> dict[str, Any]:
     choice = _choice(card, data)
     if choice in {"accept", "edit"}:
-        args = _required(data, f"{card.address}-args") if choice == "edit" else card.call.args
+        args = _required(data, f"{card.address}-args", card.call.args) if choice == "edit" else card.call.args
         return {"type": choice, "args": {"action": card.call.name, "args": args}}
     return {"type": choice, "args": _text(data, f"{card.address}-message") if choice == "response" else None}
 
@@ -104,8 +110,8 @@ def _choice(card: CallCard, data: Mapping[str, Any]) -> str:
     return choice
 
 
-def _required(data: Mapping[str, Any], address: str) -> Any:
-    value = read_value(data, address)
+def _required(data: Mapping[str, Any], address: str, stored: Any = ABSENT) -> Any:
+    value = read_value(data, address, stored)
     if value is ABSENT:
         raise FormError(Problem("The form held no answer. Reload the page and try again."))
     return value

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from reviewapp.engine.edit import Editor
-from reviewapp.errors import NotFound
 from reviewapp.jsonvalues import digest
 from reviewapp.masking import masked
 from reviewapp.web.display.words import counted, gist, humanize
 from reviewapp.web.forms.editors import editor_for
-from reviewapp.web.forms.fields import Field, FieldBuilder, entry_schema
-from reviewapp.web.forms.names import child, key_of
-from reviewapp.web.forms.reading import kept_range, read_value
+from reviewapp.web.forms.fields import Field, FieldBuilder
+from reviewapp.web.forms.kept import open_part
+from reviewapp.web.forms.names import child
+from reviewapp.web.forms.reading import read_value
 from reviewapp.web.forms.shapes import ABSENT, Schema, resolve
 
 ADDRESS = "state"
@@ -38,6 +38,8 @@ class StateForm:
         self.root, self.values, self.draft = schema, values, draft or {}
         declared = resolve(schema, schema).get("properties", {})
         keys = [key for key in {**values, **declared} if not key.startswith("_")]
+        # Every LangChain agent declares this key, and few use it.
+        keys = [key for key in keys if key != "structured_response" or key in values]
         self.shape = {
             "properties": {key: editor_for(key, declared.get(key, {}), values.get(key, ABSENT)) for key in keys}
         }
@@ -57,20 +59,7 @@ class StateForm:
 
     def opened(self, address: str) -> list[Field]:
         """The fields of a part that `sections` kept on the server."""
-        shape: Schema = self.shape
-        value: Any = self.values
-        try:
-            parent, _, last = address.rpartition("/")
-            for segment in parent.split("/")[1:]:
-                key = int(segment) if isinstance(value, list) else key_of(segment)
-                value = value[key]
-                shape = resolve(entry_schema(shape, key), self.root, value)
-            start, stop = kept_range(last)
-            if not isinstance(value, dict | list) or stop > len(value):
-                raise LookupError(last)
-        except (LookupError, ValueError, TypeError):
-            raise NotFound("That part of the state is no longer there. Reload the page.") from None
-        return FieldBuilder(self.root, can_keep=True).rows(parent, shape, value, start, stop, opened=True)
+        return open_part(self.root, self.shape, self.values, address)
 
     def patch(self, data: Mapping[str, Any]) -> dict[str, Any]:
         edited = read_value(data, ADDRESS, self.values)

@@ -10,9 +10,12 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import psycopg
+from channels.db import database_sync_to_async
 from channels.layers import channel_layers
+from django.db import Error as DatabaseError
 from django.db import connection
 
+from reviewapp.runs.selectors.workers import live_workers
 from reviewapp.web.live.access_changes import CHANNEL, EVERYONE
 
 logger = logging.getLogger(__name__)
@@ -21,6 +24,7 @@ BURST_SECONDS = 0.1
 """The first notification goes out at once. Those that follow within this time are merged."""
 RETRY_SECONDS = 0.5
 PROBE_SECONDS = 20
+WORKERS_SECONDS = 3
 
 
 def run_group(run_id: object) -> str:
@@ -34,9 +38,8 @@ class Relay:
         self._arrived = asyncio.Event()
         self._pending: dict[tuple[str, str], set[str]] = {}
         # A context of their own, because these outlive the socket that happened to start them.
-        self._tasks = [
-            asyncio.create_task(job, context=contextvars.Context()) for job in (self._listen(), self._send())
-        ]
+        jobs = self._listen(), self._send(), self._watch_workers()
+        self._tasks = [asyncio.create_task(job, context=contextvars.Context()) for job in jobs]
 
     async def _listen(self) -> None:
         interrupted = False
@@ -58,6 +61,17 @@ class Relay:
                 self.listening.clear()
                 interrupted = True
                 await asyncio.sleep(RETRY_SECONDS)
+
+    async def _watch_workers(self) -> None:
+        """A worker that dies says nothing, so this process looks for it on behalf of all its pages."""
+        was_alive = None
+        while True:
+            with suppress(DatabaseError):
+                is_alive = await database_sync_to_async(live_workers().exists)()
+                if was_alive not in (None, is_alive):
+                    self._note(EVERYONE, "workers")
+                was_alive = is_alive
+            await asyncio.sleep(WORKERS_SECONDS)
 
     def _receive(self, payload: str) -> None:
         try:

@@ -4,6 +4,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from reviewapp.runs.selectors.workers import live_workers
+from reviewapp.web.live.sharing import shared
 from reviewapp.web.pages import Request, page
 from reviewapp.web.templatetags.shell import worker_notice
 
@@ -20,4 +21,4 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 @page()
 def workers(request: Request) -> HttpResponse:
-    return HttpResponse(worker_notice())
+    return HttpResponse(shared(request, None, worker_notice))

@@ -97,6 +97,9 @@ def arguments(request: Request, review_id: UUID, index: int) -> HttpResponse:
     cards = call_cards(shown_question(get_review(request.user, review_id)))
     if index >= len(cards):
         raise NotFound("This review has no such call.")
+    if "part" in request.GET:
+        fields = cards[index].opened(request.GET["part"])
+        return render(request, "forms/fields.html", {"fields": fields, "open_url": f"{request.path}?"})
     return part_of(request, cards[index].arguments, request.path)
 
 
