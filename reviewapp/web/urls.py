@@ -13,6 +13,7 @@ from reviewapp.web.views import (
     run,
     run_list,
     start,
+    tasks,
     values,
     workflow,
 )
@@ -43,6 +44,8 @@ of_branch = [
     path("subagents/<slug:checkpoint>/", run.subagent, name="subagent"),
     path("calls/", run.calls, name="branch-calls"),
     path("result/", run.result, name="branch-result"),
+    path("tasks.csv", tasks.export, name="task-export"),
+    path("tasks/rerun/", tasks.rerun, name="task-rerun"),
     path("find/", run.find, name="find"),
     path("state/", values.state, name="branch-state"),
     path("state.json", values.raw_state, name="branch-json"),

@@ -8,6 +8,7 @@ from reviewapp.web.forms.editors import FIRST_MESSAGE, MESSAGES, editor_for
 from reviewapp.web.forms.fields import Field, FieldBuilder
 from reviewapp.web.forms.reading import FormError, Problem, read_value
 from reviewapp.web.forms.shapes import ABSENT, Schema, resolve
+from reviewapp_agents.tasks import TASKS_FORMAT
 
 ADDRESS = "input"
 
@@ -20,6 +21,9 @@ class StartForm:
         editors = {
             key: editor_for(key, item) for key, item in shape.get("properties", {}).items() if not key.startswith("_")
         }
+        self.takes_tasks = isinstance(editors.get("tasks"), dict) and editors["tasks"].get("format") == TASKS_FORMAT
+        if self.takes_tasks:
+            del editors["tasks"]  # tasks/upload.html has its own fields
         takes_messages = editors.get("messages") is MESSAGES
         if takes_messages:
             editors["messages"] = FIRST_MESSAGE

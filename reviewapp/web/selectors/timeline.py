@@ -71,12 +71,12 @@ class Timeline:
         return sum(row.is_hook for row in self.rows)
 
 
-def timeline(branch: Branch, *, caller: str = "", namespace: str = "", until: str = "") -> Timeline:
+def timeline(branch: Branch, *, caller: str = "", namespace: str = "", until: str = "", size: int = PAGE) -> Timeline:
     """Return the latest steps of the root graph or of one subagent, or those that end at the step `until`."""
     steps = branch.steps.filter(caller=caller, namespace=namespace)
-    newest = list((steps.filter(checkpoint__lte=until) if until else steps).order_by("-checkpoint")[: PAGE + 1])
-    following = list(steps.filter(checkpoint__gt=until)[:PAGE]) if until else []
-    shown = newest[:PAGE][::-1]
+    newest = list((steps.filter(checkpoint__lte=until) if until else steps).order_by("-checkpoint")[: size + 1])
+    following = list(steps.filter(checkpoint__gt=until)[:size]) if until else []
+    shown = newest[:size][::-1]
     rows = {step.checkpoint: Row(step, after) for step, after in zip_longest(shown, shown[1:] + following[:1]) if step}
     _add_calls(branch, rows)
     _add_subagents(branch, rows)
@@ -84,17 +84,17 @@ def timeline(branch: Branch, *, caller: str = "", namespace: str = "", until: st
         _add_reviews(branch, rows)
     return Timeline(
         [*rows.values()],
-        newest[PAGE].checkpoint if len(newest) > PAGE else "",
+        newest[size].checkpoint if len(newest) > size else "",
         following[-1].checkpoint if following else "",
     )
 
 
-def page_holding(branch: Branch, step: Step) -> str:
+def page_holding(branch: Branch, step: Step, size: int = PAGE) -> str:
     """Return an `until` whose page shows this root step, or "" if the latest page does."""
     later = list(
-        branch.steps.filter(caller="", checkpoint__gte=step.checkpoint).values_list("checkpoint", flat=True)[: PAGE + 1]
+        branch.steps.filter(caller="", checkpoint__gte=step.checkpoint).values_list("checkpoint", flat=True)[: size + 1]
     )
-    return later[PAGE // 2] if len(later) > PAGE else ""
+    return later[size // 2] if len(later) > size else ""
 
 
 def callers_of(step: Step) -> list[Step]:

@@ -16,7 +16,8 @@ from reviewapp.runs.selectors.state import find_origin
 from reviewapp.runs.selectors.visible import get_branch, get_run
 from reviewapp.web.pages import Request, go_to, number_in, page, uuid_of
 from reviewapp.web.selectors.history import change_between, get_step, open_reviews, outcome_of, totals_of
-from reviewapp.web.selectors.timeline import callers_of, page_holding, timeline
+from reviewapp.web.selectors.tasks import TIMELINE_PAGE, task_panel
+from reviewapp.web.selectors.timeline import PAGE, callers_of, page_holding, timeline
 from reviewapp.web.selectors.tree import branch_tree, branches_of
 
 CALLS_PAGE = 50
@@ -100,7 +101,10 @@ def _body(request: Request, run_id: UUID) -> dict[str, Any]:
     if branch is None:
         raise NotFound("This run has no such branch.")
     marked = _marked(request, branch)
-    steps = timeline(branch, until=request.GET.get("until") or (page_holding(branch, marked[-1]) if marked else ""))
+    tasks, totals = task_panel(branch, request.GET), totals_of(branch)
+    size = TIMELINE_PAGE if tasks else PAGE
+    until = request.GET.get("until") or (page_holding(branch, marked[-1], size) if marked else "")
+    steps = timeline(branch, until=until, size=size)
     context = _marks(marked) | {
         "run": run,
         "branch": branch,
@@ -108,7 +112,7 @@ def _body(request: Request, run_id: UUID) -> dict[str, Any]:
         "may_change": can(request.user, Ability.REVIEW, run.graph),
         "tree": branch_tree(run),
         "timeline": steps,
-        "totals": totals_of(branch),
+        "totals": totals,
         "savings": savings_of(branch) if branch.parent_id else None,
         "open_reviews": open_reviews(branch)[:20],
         "todos": branch.activity.get("todos"),
@@ -116,6 +120,12 @@ def _body(request: Request, run_id: UUID) -> dict[str, Any]:
         "sought": request.GET.get("sought", ""),
         "cause": marked[0] if marked else None,
     }
+    if tasks:
+        return context | {
+            "task_panel": tasks,
+            "result": tasks.result,
+            "seconds_left": tasks.seconds_left(totals.seconds),
+        }
     # Rebuilding a long run's state takes longer than the rest of the page, so its result is fetched afterwards.
     is_long = bool(steps.rows) and steps.rows[-1].step.number > LONG_RUN_STEPS
     return context | (

@@ -11,6 +11,7 @@ from reviewapp.knowledge.sample import ensure_sample
 from reviewapp.runs.actions.start import start_run
 from reviewapp.runs.idempotency import once
 from reviewapp.web.forms.start import StartForm, read_input
+from reviewapp.web.forms.tasks import with_tasks
 from reviewapp.web.pages import FORM, POST, Request, go_to, page, submit_key
 from reviewapp_agents.knowledge import SAMPLE_COLLECTION
 
@@ -23,11 +24,12 @@ def start(request: Request) -> HttpResponse:
         return render(request, "start/graphs.html", {"graphs": graphs})
     require(request.user, Ability.REVIEW, name)
     if request.method == "POST":
+        given = with_tasks(read_input(request.POST), request)
         url = once(
             actor=request.user,
             key=submit_key(request),
             request=name,
-            do=lambda: start_run(actor=request.user, graph=name, input=read_input(request.POST)).get_absolute_url(),
+            do=lambda: start_run(actor=request.user, graph=name, input=given).get_absolute_url(),
         )
         return go_to(request, url)
     graph = get_graph(name)
