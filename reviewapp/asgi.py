@@ -1,19 +1,34 @@
 """One application for pages, the API and websockets."""
 
+import gc
 import os
 import threading
+from typing import Any
 
 from channels.routing import ProtocolTypeRouter
 from django.core.asgi import get_asgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "reviewapp.settings")
-http = get_asgi_application()
+pages = get_asgi_application()
 
 # These need Django to be set up.
+from reviewapp.api.handler import PATHS, ProtocolHandler  # noqa: E402
 from reviewapp.engine.graphs import preload  # noqa: E402
 from reviewapp.web.live.routing import sockets  # noqa: E402
 
+protocol = ProtocolHandler()
+
+
+async def http(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    await (protocol if PATHS.match(scope["path"]) else pages)(scope, receive, send)
+
+
+def _warm_up() -> None:
+    preload()
+    gc.freeze()  # what was imported stays for good, and is most of what each full collection would scan
+
+
 # Importing graphs takes seconds, which the first reviewer should not have to wait for.
-threading.Thread(target=preload, name="preload graphs", daemon=True).start()
+threading.Thread(target=_warm_up, name="preload graphs", daemon=True).start()
 
 application = ProtocolTypeRouter({"http": http, "websocket": sockets})

@@ -17,7 +17,6 @@ __all__ = ["DEMOS", "GRAPHS", "model_name"]
 def research() -> "Graph":
     """Researches a question in your documents, has its sources checked, and writes a cited report."""
     from reviewapp.knowledge.search import PostgresKnowledgeBase
-
     from reviewapp_agents.research import create_research_agent
 
     return create_research_agent(PostgresKnowledgeBase(), configured_model())

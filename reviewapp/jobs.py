@@ -1,15 +1,17 @@
+import json
 from typing import Any
 
-from procrastinate.contrib.django.django_connector import DjangoConnector
-from procrastinate.manager import JobManager
-from procrastinate.tasks import configure_task
+from reviewapp import prepared
 
-# In a worker, Procrastinate's app has connections of its own, which would commit a job apart from its change.
-_manager = JobManager(DjangoConnector())
+# What Procrastinate's own `defer` runs. In a worker that uses connections of its own, and so would commit a job
+# apart from its change.
+_DEFER = """
+SELECT unnest(procrastinate_defer_jobs_v1(ARRAY[
+    ROW('default', %s::varchar, %s::integer, NULL, NULL, %s::jsonb, now() + make_interval(secs => %s::integer))
+]::procrastinate_job_to_defer_v1[]))
+"""
 
 
 def defer(task: str, *, priority: int = 0, delay: int | None = None, **arguments: Any) -> int:
     """Queue a task by name in the current transaction, to start after `delay` seconds. Return the job's id."""
-    schedule_in = {"seconds": delay} if delay else None
-    deferrer = configure_task(name=task, job_manager=_manager, priority=priority, schedule_in=schedule_in)  # type: ignore[arg-type]
-    return deferrer.defer(**arguments)
+    return int(prepared.execute(_DEFER, [task, priority, json.dumps(arguments), delay or None])[0][0])

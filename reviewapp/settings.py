@@ -124,7 +124,10 @@ TEMPLATES = [
 
 DATABASES = {"default": env.db_url("DATABASE_URL", default="postgres:///reviewapp")}
 DATABASES["default"]["ENGINE"] = "reviewapp.operations.postgresql"
-DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = (
+    2  # the ORM itself prepares nothing
+)
+DATABASES["default"]["OPTIONS"]["pool"] = {
     "min_size": 1,
     "max_size": env.int("REVIEWAPP_POOL_SIZE", default=20),
     "timeout": env.float("REVIEWAPP_POOL_TIMEOUT", default=10),

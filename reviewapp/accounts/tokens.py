@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewapp.accounts.access import Ability, can, is_supervisor
+from reviewapp.accounts.bearers import bearer_of
 from reviewapp.accounts.models import Token
 from reviewapp.audit.log import record
 from reviewapp.errors import Forbidden, Invalid, NotFound
@@ -46,8 +47,7 @@ def valid_tokens(secret: str, purpose: str) -> QuerySet[Token]:
 
 
 def user_for_token(secret: str) -> User | None:
-    token = valid_tokens(secret, Token.Purpose.API).select_related("user").first()
-    return token.user if token else None
+    return bearer_of(_hash(secret))
 
 
 def _hash(secret: str) -> str:

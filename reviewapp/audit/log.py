@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import models
 
+from reviewapp import prepared
 from reviewapp.audit import witness
 from reviewapp.audit.models import Event
 from reviewapp.audit.signing import event_message, sign
@@ -65,5 +66,8 @@ def append(events: Sequence[Event]) -> None:
     """Sign new events, and store them with one INSERT. Any other way into the table fails verification."""
     for event in events:
         event.digest = sign(event_message(event))
-    Event.objects.bulk_create(events)
+    if len(events) == 1:
+        prepared.insert(events[0])
+    else:
+        Event.objects.bulk_create(events)
     witness.note_on_commit(events)

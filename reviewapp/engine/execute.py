@@ -3,6 +3,7 @@
 The graph runs on the shared loop. The calling thread serves its database work, and watches it.
 """
 
+import copy
 import threading
 import time
 from collections import deque
@@ -20,7 +21,7 @@ from reviewapp.engine import calls, intercept, loop
 from reviewapp.engine.desk import Desk
 from reviewapp.engine.journal import Journal, Ledger, Superseded
 from reviewapp.engine.recording import RecordingSaver, RecordingStore
-from reviewapp.engine.thread import Thread
+from reviewapp.engine.thread import Place, Thread
 
 _TICK_SECONDS = 0.15
 
@@ -36,6 +37,7 @@ class NoProgress(Exception):
 class Plan:
     """What to send. With neither input nor answers, the graph goes on from its head."""
 
+    head: Place | None
     input: Any = None
     answers: Mapping[str, Any] = field(default_factory=dict)
     configurable: Mapping[str, Any] = field(default_factory=dict)
@@ -63,7 +65,7 @@ def drain() -> None:
 class Execution:
     def __init__(self, thread: Thread, plan: Plan, journal: Journal, ledger: Ledger) -> None:
         self._thread, self._plan, self._journal = thread, plan, journal
-        self._desk = Desk()
+        self._desk = Desk(journal.writing)
         self._log_subject = logs.subject()
         self._control = RunControl()
         self._chunks: deque[tuple[tuple[str, ...], str, Any]] = deque()
@@ -128,7 +130,9 @@ class Execution:
         saver = RecordingSaver(thread.saver, self._desk, self._journal, self._on_step)
         calls.scope.set(self._scope)
         async with thread.graph.open(config) as opened:
-            graph: Any = opened.copy({"checkpointer": saver, "store": RecordingStore(self._desk, self._journal)})
+            graph: Any = copy.copy(opened)  # its own `copy` would validate the graph again
+            graph.checkpointer, graph.store = saver, RecordingStore(self._desk)
+            saver.first_read = [plan.head.saved if plan.head else None]
             sent = Command(resume=dict(plan.answers)) if plan.answers else plan.input
             options = {
                 "context": plan.context,

@@ -1,7 +1,7 @@
 """The checkpointer and store of a running graph: fenced, indexed, and served by its desk."""
 
 import datetime
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -44,6 +44,7 @@ class RecordingSaver(BaseCheckpointSaver[str]):
     def __init__(self, saver: Saver, desk: Desk, journal: Journal, on_step: Callable[[], None]) -> None:
         super().__init__(serde=saver.serde)
         self._saver, self._desk, self._journal, self._on_step = saver, desk, journal, on_step
+        self.first_read: list[CheckpointTuple | None] | None = None
 
     def _put(
         self, config: RunnableConfig, checkpoint: Checkpoint, metadata: CheckpointMetadata, versions: ChannelVersions
@@ -53,32 +54,31 @@ class RecordingSaver(BaseCheckpointSaver[str]):
         public: Any = {
             key: item for key, item in get_checkpoint_metadata(config, metadata).items() if not is_secret(key)
         }
-        with self._journal.writing():
-            stored = self._saver.put({"configurable": where}, checkpoint, public, versions)
-            self._journal.step(step_record(where["checkpoint_ns"] or "", where["checkpoint_id"], checkpoint, public))
+        stored = self._saver.put({"configurable": where}, checkpoint, public, versions)
+        self._journal.step(step_record(where["checkpoint_ns"] or "", where["checkpoint_id"], checkpoint, public))
         self._on_step()
         return stored
 
-    def _put_writes(self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task: str, path: str) -> None:
-        with self._journal.writing():
-            self._saver.put_writes(config, writes, task, path)
-
     def put(self, *arguments: Any) -> RunnableConfig:
-        return self._desk.call(partial(self._put, *arguments))
+        return self._desk.call(partial(self._put, *arguments), writes=True)
 
     async def aput(self, *arguments: Any) -> RunnableConfig:
-        return await self._desk.acall(partial(self._put, *arguments))
+        return await self._desk.acall(partial(self._put, *arguments), writes=True)
 
     def put_writes(self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = "") -> None:
-        self._desk.call(partial(self._put_writes, config, writes, task_id, task_path))
+        self._desk.call(partial(self._saver.put_writes, config, writes, task_id, task_path), writes=True)
 
     async def aput_writes(self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = "") -> None:
-        await self._desk.acall(partial(self._put_writes, config, writes, task_id, task_path))
+        await self._desk.acall(partial(self._saver.put_writes, config, writes, task_id, task_path), writes=True)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self._desk.call(partial(self._saver.get_tuple, config))
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        # The graph starts by asking for its head, which the worker has only just read.
+        if self.first_read is not None:
+            saved, self.first_read = self.first_read[0], None
+            return saved
         return await self._desk.acall(partial(self._saver.get_tuple, config))
 
     def get_delta_channel_history(self, **arguments: Any) -> Any:
@@ -99,15 +99,11 @@ class RecordingSaver(BaseCheckpointSaver[str]):
 
 
 class RecordingStore(BaseStore):
-    def __init__(self, desk: Desk, journal: Journal) -> None:
-        self._desk, self._journal = desk, journal
-
-    def _batch(self, ops: list[Op]) -> list[Result]:
-        with self._journal.writing():
-            return Store().batch(ops)
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        return self._desk.call(partial(self._batch, list(ops)))
+        return self._desk.call(partial(Store().batch, list(ops)), writes=True)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await self._desk.acall(partial(self._batch, list(ops)))
+        return await self._desk.acall(partial(Store().batch, list(ops)), writes=True)

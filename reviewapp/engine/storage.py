@@ -1,37 +1,41 @@
 """LangGraph's checkpointer and store on Django's connection, so that they share its transactions."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, cast
 
 import psycopg
-from django.db import connection
 from langgraph._internal._serde import build_serde_allowlist
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.postgres import PostgresStore
 from psycopg.rows import DictRow, dict_row
 
+from reviewapp import prepared
 from reviewapp.engine.loading import Compiled
 
 TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
 
+_VALUES = re.compile(r"VALUES (\((?:%s, )+%s\))")
 _NO_CONNECTION = cast("psycopg.Connection[DictRow]", None)
 
 
-class _BinaryCursor(psycopg.Cursor[DictRow]):
-    def __init__(self, raw: psycopg.Connection[Any]) -> None:
-        super().__init__(raw, row_factory=dict_row)
-        self.format = psycopg.pq.Format.BINARY
+class _Cursor(psycopg.Cursor[DictRow]):
+    def executemany(self, query: Any, params_seq: Iterable[Any], *, returning: bool = False) -> None:
+        """Insert a few rows with one statement, which costs half as much as the pipeline that psycopg would open."""
+        rows = list(params_seq)
+        values = _VALUES.search(query) if isinstance(query, str) and 0 < len(rows) <= 12 and not returning else None
+        if values is None:
+            super().executemany(query, rows, returning=returning)
+        else:
+            merged = query.replace(values[1], ", ".join([values[1]] * len(rows)), 1)
+            self.execute(merged, [value for row in rows for value in row])
 
 
-@contextmanager
-def cursor() -> Iterator[psycopg.Cursor[DictRow]]:
-    """Yield the kind of cursor that LangGraph expects. Django's binds on the client, and leaves JSON as text."""
-    connection.close_if_health_check_failed()
-    connection.ensure_connection()
-    with connection.wrap_database_errors, _BinaryCursor(connection.connection) as opened:
-        yield opened
+def cursor() -> AbstractContextManager[psycopg.Cursor[DictRow]]:
+    """Open the kind of cursor that LangGraph expects."""
+    return prepared.cursor(dict_row, _Cursor)
 
 
 class Saver(PostgresSaver):

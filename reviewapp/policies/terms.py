@@ -4,8 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.contrib.auth.models import Group
+from django.db.models import prefetch_related_objects
 
 from reviewapp.policies.models import Policy
+from reviewapp.prepared import Select
+
+_OF_GRAPH = Select(Policy, "WHERE graph IN ('', %s) ORDER BY graph, tool, id")
 
 
 @dataclass(frozen=True)
@@ -49,4 +53,6 @@ class Terms:
 
 def terms_of(graph: str) -> Terms:
     """Return every policy of a graph, whichever tool it names."""
-    return Terms(tuple(Policy.objects.filter(graph__in=["", graph]).prefetch_related("deciders")))
+    policies = _OF_GRAPH.all(graph)
+    prefetch_related_objects(policies, "deciders")
+    return Terms(tuple(policies))

@@ -9,8 +9,10 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
+from reviewapp import prepared
 from reviewapp.engine.kinds import Answer, Breakpoint, Failure, HeldEffect
 from reviewapp.errors import Conflict, Forbidden, Invalid, NotFound
+from reviewapp.policies.terms import terms_of
 from reviewapp.protocol.models import EmptyThread, Stretch
 from reviewapp.protocol.rewind import lock_main, rewind
 from reviewapp.runs import reviews
@@ -41,7 +43,7 @@ class RunRequest:
 def begin_stretch(*, actor: User, thread_id: UUID, request: RunRequest) -> Stretch:
     stretch_id = uuid4()
     stream = {"stream": str(stretch_id)} if request.stream_modes else {}
-    empty = None if request.command else EmptyThread.objects.select_for_update().filter(pk=thread_id).first()
+    empty = None if request.command else _take_empty(thread_id)
     try:
         branch = None if empty else lock_main(actor, thread_id)
     except NotFound:
@@ -53,6 +55,9 @@ def begin_stretch(*, actor: User, thread_id: UUID, request: RunRequest) -> Stret
     if branch is None:
         branch = _start(actor, thread_id, empty, request, (request.config or {}) | stream)
     else:
+        changes_config = branch.config | (request.config or {}) != branch.config
+        if request.input is None and changes_config and terms_of(branch.run.graph).restricts:
+            raise Forbidden("A policy governs this graph, so its config can change only with new input.")
         branch = _continue(actor, branch, request)
         kept = {key: value for key, value in branch.config.items() if key != "stream"}
         config = kept | (request.config or {}) | stream
@@ -69,8 +74,13 @@ def begin_stretch(*, actor: User, thread_id: UUID, request: RunRequest) -> Stret
     )
     if not branch.is_busy:  # there was nothing to do, or a policy wants a second approver
         stretch.ending, stretch.ended_at = Stretch.Ending.SUCCESS, timezone.now()
-    stretch.save(force_insert=True)
-    return stretch
+    return prepared.insert(stretch)
+
+
+def _take_empty(thread_id: UUID) -> EmptyThread | None:
+    """Of two requests for the same empty thread, the second waits here, and then finds a run in its place."""
+    taken = prepared.execute("DELETE FROM protocol_emptythread WHERE id = %s RETURNING metadata", [thread_id])
+    return EmptyThread(id=thread_id, metadata=taken[0][0]) if taken else None
 
 
 def _start(
@@ -82,8 +92,6 @@ def _start(
     run = start_run(
         actor=actor, graph=request.graph, input=request.input, run_id=thread_id, metadata=metadata, config=config
     )
-    if empty:
-        empty.delete()
     return run.main
 
 
@@ -99,7 +107,7 @@ def _continue(actor: User, branch: Branch, request: RunRequest) -> Branch:
             return _go_back(actor, branch, step, request)
     if request.input is not None:
         return send_input(actor=actor, branch_id=branch.pk, input=request.input)
-    waiting = list(branch.reviews.filter(status=Review.Status.OPEN).order_by("created_at"))
+    waiting = [review for review in reviews.unsettled(branch) if review.is_open]
     if request.command:
         return _resume(actor, waiting, request.command["resume"])
     for review in waiting:

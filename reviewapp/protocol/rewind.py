@@ -6,28 +6,29 @@ from uuid import UUID
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from reviewapp.accounts.access import Ability, require
 from reviewapp.engine.snapshots import reduced
 from reviewapp.errors import Conflict, Invalid, NotFound
+from reviewapp.prepared import Select
 from reviewapp.runs.actions.cancel import cancel
 from reviewapp.runs.actions.edit import edit_state
 from reviewapp.runs.actions.fork import ForkRequest, fork
 from reviewapp.runs.actions.promote import promote
-from reviewapp.runs.locks import locked_branches
+from reviewapp.runs.locks import lock_branch
 from reviewapp.runs.models import Branch, Review, Run
 from reviewapp.runs.progress.claim import HOLD_AT_ONCE
 from reviewapp.runs.steps import find_step
 from reviewapp.runs.threads import thread_of
 
+_LOCKED_RUN = Select(Run, "WHERE id = %s FOR NO KEY UPDATE")
+
 
 def lock_main(actor: User, thread_id: UUID) -> Branch:
     """Lock a thread's main branch, which must be at rest."""
     # The run first, as every action that may go on to fork or promote does.
-    run = Run.objects.select_for_update(no_key=True).filter(pk=thread_id).only("graph", "main").first()
+    run = _LOCKED_RUN.first(thread_id)
     if run is None:
         raise NotFound("There is no such thread.")
-    require(actor, Ability.REVIEW, run.graph)
-    branch = locked_branches().get(pk=run.main_id)
+    branch = lock_branch(actor, run.main_id)
     if branch.is_busy:
         raise Conflict("This thread is busy. Wait until it pauses or ends.")
     return branch

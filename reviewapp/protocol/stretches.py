@@ -3,8 +3,7 @@
 import json
 from typing import Any
 
-from django.db import connection
-
+from reviewapp import prepared
 from reviewapp.engine.thread import public
 from reviewapp.engine.values import to_json
 from reviewapp.masking import masked
@@ -24,8 +23,7 @@ WITH ended AS (
 
 
 def end_stretch(branch: Branch, **signal_arguments: Any) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(_END, [_ENDINGS.get(branch.status, "success"), branch.error, branch.pk])
+    prepared.execute(_END, [_ENDINGS.get(branch.status, "success"), branch.error, branch.pk])
 
 
 def event(name: str, data: Any) -> str:
@@ -56,8 +54,7 @@ class Streamer:
         ]
         if events:
             Chunk.objects.create(stretch=self._stretch, text="".join(events))
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_notify(%s, %s)", [CHANNEL, str(self._stretch.pk)])
+            prepared.execute("SELECT pg_notify(%s, %s)", [CHANNEL, str(self._stretch.pk)])
 
 
 def _visible(mode: str, data: Any) -> Any:

@@ -1,11 +1,13 @@
 """Find and create threads."""
 
+from functools import lru_cache
 from typing import Any
 from uuid import UUID, uuid4, uuid5
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 
+from reviewapp import prepared
 from reviewapp.accounts.access import Ability, can, require
 from reviewapp.audit.log import record
 from reviewapp.engine.graphs import Graph, all_graphs
@@ -18,6 +20,7 @@ from reviewapp.runs.selectors.visible import runs_for
 _ASSISTANTS = UUID("6ba7b821-9dad-11d1-80b4-00c04fd430c8")
 
 
+@lru_cache
 def assistant_id(graph: str) -> str:
     return str(uuid5(_ASSISTANTS, graph))
 
@@ -54,7 +57,7 @@ def create_thread(
     thread = EmptyThread(id=thread_id or uuid4(), metadata=metadata, created_by=actor)
     try:
         with transaction.atomic():
-            thread.save(force_insert=True)
+            prepared.insert(thread)
             # After the insert, which waits for a request that is turning this id into a run.
             if thread_id and Run.objects.filter(pk=thread_id).exists():
                 raise IntegrityError

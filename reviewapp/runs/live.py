@@ -2,9 +2,7 @@
 
 import json
 
-from django.db import connection
-
-from reviewapp import logs
+from reviewapp import logs, prepared
 from reviewapp.runs.models import Run
 
 CHANNEL = "reviewapp"
@@ -15,5 +13,4 @@ def publish(run: Run, *, queue: bool = True) -> None:
     logs.note(run_id=run.pk)
     topics = ["run", "queue"] if queue else ["run"]
     messages = [json.dumps({"topic": topic, "graph": run.graph, "run": str(run.pk)}) for topic in topics]
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_notify(%s, message) FROM unnest(%s::text[]) AS message", [CHANNEL, messages])
+    prepared.execute("SELECT " + ", ".join([f"pg_notify('{CHANNEL}', %s)"] * len(messages)), messages)

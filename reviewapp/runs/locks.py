@@ -7,7 +7,13 @@ from django.db.models import QuerySet
 
 from reviewapp.accounts.access import Ability, require
 from reviewapp.errors import NotFound
+from reviewapp.prepared import Select
 from reviewapp.runs.models import Branch, Review, Run
+
+_LOCK = "FOR NO KEY UPDATE OF t"
+LOCKED_BRANCH = Select(Branch, f"WHERE t.id = %s {_LOCK}", related="run")
+_LOCKED_OWNER = Select(Branch, f"WHERE t.id = (SELECT branch_id FROM runs_review WHERE id = %s) {_LOCK}", related="run")
+_REVIEW = Select(Review, "WHERE id = %s")
 
 
 def locked_branches() -> QuerySet[Branch]:
@@ -23,7 +29,7 @@ def lock_run(actor: User | None, **lookup: UUID) -> Run:
 
 
 def lock_branch(actor: User | None, branch_id: UUID) -> Branch:
-    branch = locked_branches().filter(pk=branch_id).first()
+    branch = LOCKED_BRANCH.first(branch_id)
     if branch is None:
         raise NotFound("There is no such branch.")
     require(actor, Ability.REVIEW, branch.run.graph)
@@ -31,9 +37,11 @@ def lock_branch(actor: User | None, branch_id: UUID) -> Branch:
 
 
 def lock_review(actor: User | None, review_id: UUID) -> Review:
-    branch = locked_branches().filter(reviews=review_id).first()
+    branch = _LOCKED_OWNER.first(review_id)
     if branch is None:
         raise NotFound("There is no such review.")
     require(actor, Ability.REVIEW, branch.run.graph)
     # Read after the lock is held, so that the slower of two reviewers sees the first one's decision.
-    return branch.reviews.get(pk=review_id)
+    (review,) = _REVIEW.all(review_id)
+    review.branch = branch
+    return review

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.utils import timezone
 
+from reviewapp import prepared
 from reviewapp.audit.log import SYSTEM, record
 from reviewapp.engine.calls import call_digest
 from reviewapp.engine.graphs import graph_or_missing
@@ -15,6 +16,18 @@ from reviewapp.jsonvalues import digest
 from reviewapp.runs import hooks
 from reviewapp.runs.models import Branch, Call, Decision, Review
 from reviewapp.runs.models.reviews import new_version
+
+_UNSETTLED = prepared.Select(
+    Review, "WHERE branch_id = %s AND (status = 'open' OR delivery IN ('pending', 'sent')) ORDER BY created_at"
+)
+
+
+def unsettled(branch: Branch) -> list[Review]:
+    """Return the reviews that are open, and those whose decision has yet to reach the graph."""
+    found = _UNSETTLED.all(branch.pk)
+    for review in found:
+        review.branch = branch
+    return found
 
 
 def open_review(branch: Branch, pending: Pending, step: str, notice: str = "") -> Review:
@@ -31,7 +44,7 @@ def ask_again(earlier: Review, branch: Branch) -> Review:
 
 
 def _open(review: Review) -> Review:
-    review.save(force_insert=True)
+    prepared.insert(review)
     record(None, "review.opened", review, after={"kind": review.kind, "why": review.why})
     hooks.review_opened.send(Review, review=review)
     return review
@@ -71,7 +84,7 @@ def withdraw_all(branch: Branch, why: str, actor: User | None = None) -> None:
 def close(review: Review, actor: User | None, action: str, value: Any, reason: str, *, delivery: str) -> Decision:
     """Write the decision on a review."""
     approved = review.question.approved_calls(value) if action != Decision.Action.FORK else []
-    decision = Decision.objects.create(
+    decision = Decision(
         review=review,
         version=review.version,
         action=action,
@@ -81,8 +94,9 @@ def close(review: Review, actor: User | None, action: str, value: Any, reason: s
         actor=actor.get_username() if actor else SYSTEM,
         user=actor,
     )
+    prepared.insert(decision)
     review.status, review.closed_at, review.delivery = Review.Status.DECIDED, decision.at, delivery
-    review.save(update_fields=["status", "closed_at", "delivery"])
+    prepared.update(review, "status", "closed_at", "delivery")
     before, after = {"status": "open"}, {"status": "decided", "action": action, "value": value}
     record(actor, "review.decided", review, before=before, after=after, reason=reason, seen=seen(review))
     return decision

@@ -1,4 +1,4 @@
-from reviewapp import jobs
+from reviewapp import jobs, prepared
 from reviewapp.runs import live
 from reviewapp.runs.models import Branch
 
@@ -9,5 +9,5 @@ def enqueue(branch: Branch) -> None:
     """Save a locked or new branch as queued, with the job that will take it on."""
     branch.status, branch.error = Branch.Status.QUEUED, ""
     branch.job = jobs.defer(ADVANCE, branch=str(branch.pk))
-    branch.save(force_insert=branch._state.adding)
+    prepared.save(branch)
     live.publish(branch.run)

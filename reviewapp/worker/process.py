@@ -1,6 +1,7 @@
 """One worker process."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -40,6 +41,7 @@ def serve(concurrency: int) -> None:
     for source in ("procrastinate.utils", "procrastinate.worker", f"procrastinate.worker.{name}"):
         logging.getLogger(source).addFilter(_shorten_outage)
     app.perform_import_paths()
+    gc.freeze()  # what was imported stays for good, and is most of what each full collection would scan
     asyncio.run(_Service(name, concurrency).run())
 
 

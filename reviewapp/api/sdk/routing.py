@@ -1,6 +1,9 @@
 """The frame of every route: the key, the body, errors, and one trip to a thread for all the database work."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Executor
+from contextvars import ContextVar, copy_context
 from typing import Any, ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
@@ -15,11 +18,15 @@ from reviewapp.accounts.access import Ability
 from reviewapp.api.access import TokenRule
 from reviewapp.api.app import Request
 from reviewapp.errors import Invalid, Refused, TooLarge
+from reviewapp.outages import is_outage
 from reviewapp.runs.refusals import log_refusal
 
 P = ParamSpec("P")
 T = TypeVar("T")
 B = TypeVar("B", bound=BaseModel)
+
+threads: ContextVar[Executor | None] = ContextVar("reviewapp_protocol_threads", default=None)
+"""Set by the handler that has threads of its own."""
 
 Handler = Callable[..., Any]
 """Takes the request and the path's ids. Returns JSON, a response, or an async function that gives either."""
@@ -63,6 +70,8 @@ async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
             if not connection.in_atomic_block:
                 connection.close()
 
+    if pool := threads.get():
+        return await asyncio.get_running_loop().run_in_executor(pool, copy_context().run, call)
     return await sync_to_async(call)()
 
 
@@ -72,9 +81,14 @@ def route(*, only_reads: bool = False, **handlers: Handler) -> Callable[..., Awa
 
     @csrf_exempt
     async def view(request: Request, **ids: Any) -> HttpResponseBase:
-        result = await in_thread(_handle, rule, handlers, request, ids)
-        if callable(result):
-            result = await result()
+        try:
+            result = await in_thread(_handle, rule, handlers, request, ids)
+            if callable(result):
+                result = await result()
+        except Exception as error:
+            if not is_outage(error):
+                raise
+            return _error(503, "The database is unavailable or busy. Try again in a moment.")
         return result if isinstance(result, HttpResponseBase) else JsonResponse(result, safe=False)
 
     view.rule = rule  # type: ignore[attr-defined]

@@ -16,6 +16,7 @@ from reviewapp.api.sdk.routing import Options, in_thread, options
 from reviewapp.api.sdk.threads import AtCheckpoint
 from reviewapp.api.sdk.waiting import POLL_SECONDS, news_of
 from reviewapp.errors import Conflict, Invalid, NotFound
+from reviewapp.prepared import Select
 from reviewapp.protocol import stretches
 from reviewapp.protocol.advance import RunRequest, begin_stretch
 from reviewapp.protocol.models import Chunk, Stretch
@@ -25,6 +26,7 @@ from reviewapp_agents.corrections import CORRECTION_KEY
 
 _RESERVED = ("checkpoint_ns", "checkpoint_map", CORRECTION_KEY)
 _HEARTBEAT_SECONDS = 5
+_ENDED = Select(Stretch, "WHERE t.id = %s AND ended_at IS NOT NULL", related="branch")
 
 
 class Config(Options):
@@ -150,7 +152,7 @@ def _location(stretch: Stretch) -> dict[str, str]:
 
 
 def _ended(stretch: Stretch) -> Stretch | None:
-    ended = Stretch.objects.select_related("branch").filter(pk=stretch.pk, ended_at__isnull=False).first()
+    ended = _ENDED.first(stretch.pk)
     if ended:
         ended.run = ended.branch.run = stretch.run
     return ended
@@ -162,6 +164,8 @@ async def _result(stretch: Stretch) -> JsonResponse:
         return JsonResponse(shapes.result(ended), safe=False, headers=_location(stretch)) if ended else None
 
     with news_of(stretch.pk) as news:
+        if not stretch.ending:
+            await news.wait()
         while True:
             try:
                 if response := await in_thread(answer):

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextvars
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from uuid import UUID
@@ -20,6 +20,8 @@ POLL_SECONDS = 2
 class _Listener:
     def __init__(self) -> None:
         self.waiters: dict[str, set[asyncio.Event]] = defaultdict(set)
+        self.recent: deque[str] = deque(maxlen=200)
+        """For a request whose news came before it began to wait."""
         self._task = asyncio.create_task(self._listen(), context=contextvars.Context())
 
     async def _listen(self) -> None:
@@ -34,6 +36,7 @@ class _Listener:
                     for key in self.waiters:
                         self._wake(key)
                     async for notification in database.notifies():
+                        self.recent.append(notification.payload)
                         self._wake(notification.payload)
             await asyncio.sleep(POLL_SECONDS)
 
@@ -62,6 +65,8 @@ def news_of(stretch_id: UUID) -> Iterator[News]:
     listener = _listeners.get(loop) or _listeners.setdefault(loop, _Listener())
     news, key = News(), str(stretch_id)
     listener.waiters[key].add(news.arrived)
+    if key in listener.recent:
+        news.arrived.set()
     try:
         yield news
     finally:

@@ -4,6 +4,7 @@ from uuid import UUID, uuid4
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from reviewapp import prepared
 from reviewapp.accounts.access import Ability, require
 from reviewapp.audit.log import record
 from reviewapp.engine.graphs import get_graph
@@ -38,7 +39,7 @@ def start_run(
         code_digest=loaded.code_digest,
     )
     run.main = Branch(run=run, created_by=actor, config=config or {}, next_input={"value": input, "after": ""})
-    Run.objects.bulk_create([run])  # it and its main branch refer to each other, which Postgres checks at commit
+    prepared.insert(run)  # it and its main branch refer to each other, which Postgres checks at commit
     enqueue(run.main)
     record(actor, "run.started", run, after={"graph": graph, "input": input})
     return run

@@ -5,13 +5,16 @@ from uuid import UUID
 
 from django.db import transaction
 
+from reviewapp import prepared
 from reviewapp.engine import questions
 from reviewapp.engine.execute import Plan
-from reviewapp.engine.thread import Thread
+from reviewapp.engine.thread import Place, Thread
 from reviewapp.runs import live
-from reviewapp.runs.locks import locked_branches
+from reviewapp.runs.locks import LOCKED_BRANCH
 from reviewapp.runs.models import Branch, Review
 from reviewapp_agents.corrections import Correction
+
+_DECIDED = prepared.Select(Review, "WHERE branch_id = %s AND delivery IN ('pending', 'sent')", related="decision")
 
 HOLD_AT_ONCE = "0"
 """As `edited_at_step`, it sorts before every step. The branch then pauses without running anything."""
@@ -20,11 +23,12 @@ HOLD_AT_ONCE = "0"
 @transaction.atomic
 def claim(branch_id: UUID, *, job: int | None, worker: str) -> Branch | None:
     """Return None for a job that was delivered twice, or whose branch was cancelled."""
-    branch = locked_branches().filter(pk=branch_id, status=Branch.Status.QUEUED).first()
-    if branch is not None:
-        branch.status, branch.epoch, branch.job, branch.worker = Branch.Status.RUNNING, branch.epoch + 1, job, worker
-        branch.save(update_fields=["status", "epoch", "job", "worker", "updated_at"])
-        live.publish(branch.run)
+    branch = LOCKED_BRANCH.first(branch_id)
+    if branch is None or branch.status != Branch.Status.QUEUED:
+        return None
+    branch.status, branch.epoch, branch.job, branch.worker = Branch.Status.RUNNING, branch.epoch + 1, job, worker
+    prepared.update(branch, "status", "epoch", "job", "worker", "updated_at")
+    live.publish(branch.run)
     return branch
 
 
@@ -40,11 +44,11 @@ def work_left(branch: Branch, thread: Thread) -> Work | None:
     head = heads[0].id if heads else ""
     if branch.next_input and branch.next_input["after"] == head:
         parsed = thread.graph.schema.parse_input(branch.next_input["value"], first=not heads)
-        return Work(_plan(branch, input=parsed), list(branch.reviews.filter(delivery__in=Review.UNDELIVERED)))
+        return Work(_plan(branch, heads, input=parsed), _DECIDED.all(branch.pk) if branch.epoch > 1 else [])
     if not heads or not heads[0].next or passed_edit(branch, thread):
         return None
 
-    decided = list(branch.reviews.filter(delivery__in=Review.UNDELIVERED).select_related("decision"))
+    decided = _DECIDED.all(branch.pk)
     standing = questions.static_breakpoint(thread, heads) if thread.graph.has_breakpoints else None
     if standing and not any(review.interrupt_id == standing.id for review in decided):
         return None
@@ -52,7 +56,7 @@ def work_left(branch: Branch, thread: Thread) -> Work | None:
     asked = {pending.fingerprint for pending in questions.interrupts(heads)}
     delivering = [review for review in decided if not review.question.resumes or review.fingerprint in asked]
     answers = {review.interrupt_id: review.decision.value for review in delivering if review.question.resumes}
-    return Work(_plan(branch, answers=answers), delivering)
+    return Work(_plan(branch, heads, answers=answers), delivering)
 
 
 def passed_edit(branch: Branch, thread: Thread) -> bool:
@@ -60,9 +64,10 @@ def passed_edit(branch: Branch, thread: Thread) -> bool:
     return bool(branch.edited_at_step) and thread.latest_step() > branch.edited_at_step
 
 
-def _plan(branch: Branch, input: object = None, answers: dict[str, object] | None = None) -> Plan:
+def _plan(branch: Branch, heads: list[Place], input: object = None, answers: dict[str, object] | None = None) -> Plan:
     correction = Correction.model_validate(branch.correction)
     return Plan(
+        head=heads[0] if heads else None,
         input=input,
         answers=answers or {},
         configurable=branch.config.get("configurable", {}) | (correction.as_configurable() if correction else {}),

@@ -3,15 +3,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
+from reviewapp import prepared
 from reviewapp.engine.journal import StepRecord, Superseded
 from reviewapp.runs import live
 from reviewapp.runs.models import Branch, Review, Step
 from reviewapp.runs.progress.activity import absorb
 
-_FENCE = f"SELECT FROM {Branch._meta.db_table} WHERE id = %s AND epoch = %s FOR SHARE"
+_FENCE = "SELECT 1 FROM runs_branch WHERE id = %s AND epoch = %s FOR SHARE"
+_SENT = f"UPDATE runs_review SET delivery = 'sent' WHERE id = %s AND EXISTS ({_FENCE}) RETURNING 1"
+_STEP = prepared.Select(Step, "WHERE branch_id = %s AND checkpoint = %s")
 _CHECK_SECONDS = 1.0
 
 
@@ -29,24 +32,22 @@ class BranchJournal:
     def writing(self) -> Iterator[None]:
         with transaction.atomic():
             # The shared lock lasts until commit, so the epoch cannot move on between the check and the write.
-            with connection.cursor() as cursor:
-                cursor.execute(_FENCE, [self._branch.pk, self._branch.epoch])
-                if not cursor.rowcount:
-                    raise Superseded
+            if not prepared.execute(_FENCE, [self._branch.pk, self._branch.epoch]):
+                raise Superseded
             yield
 
     def sending(self, reviews: list[Review]) -> None:
-        if reviews:
-            with self.writing():
-                Review.objects.filter(pk__in=[review.pk for review in reviews]).update(delivery=Review.Delivery.SENT)
+        for review in reviews:
+            if not prepared.execute(_SENT, [review.pk, self._branch.pk, self._branch.epoch]):
+                raise Superseded
 
     def step(self, record: StepRecord) -> None:
         previous = self._heads.pop(record.previous, None)
         if previous is None and record.previous:
-            previous = self._branch.steps.filter(checkpoint=record.previous).only("next", "at", "branch").first()
+            previous = _STEP.first(self._branch.pk, record.previous)
         since = max(previous.at, self._started) if previous else record.at
         step = index(self._branch, record, previous, (record.at - since).total_seconds())
-        step.save()
+        prepared.insert(step)
         if step.next:
             self._heads[step.checkpoint] = step
         elif record.namespace:

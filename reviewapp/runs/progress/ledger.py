@@ -5,6 +5,7 @@ from collections import defaultdict
 from django.db import connection
 from django.db.models import QuerySet
 
+from reviewapp import prepared
 from reviewapp.engine.journal import Request, Stored, Verdict
 from reviewapp.engine.questions import Hold
 from reviewapp.jsonvalues import digest
@@ -16,6 +17,10 @@ Outcome = Call.Outcome
 
 _BEGUN = (Outcome.PERFORMED, Outcome.STARTED, Outcome.UNKNOWN)
 _UNCOUNTED = (Outcome.FAILED, Outcome.SKIPPED)
+_ALIKE = """
+SELECT id, position, inherited, outcome, occurrence FROM runs_call
+WHERE run_id = %s AND digest = %s AND branch_id = %s AND kind = %s
+"""
 
 
 class BranchLedger:
@@ -38,7 +43,7 @@ class BranchLedger:
                 call = self._decided_in_its_place(call, request) or call
             verdict = self._judge(call, request)
             if verdict.action != "wait":
-                call.save()
+                prepared.save(call)
                 self._met[request.position, request.attempt].add(call.pk)
             if verdict.action == "hold":
                 return Verdict("hold", hold=Hold(call.pk, call.name, call.arguments, call.held_because))
@@ -83,13 +88,12 @@ class BranchLedger:
 
     def _save_harmless(self, call: Call, request: Request) -> None:
         with self._journal.writing():
-            call.save()
+            prepared.save(call)
         self._met[request.position, request.attempt].add(call.pk)
 
     def _entry(self, request: Request) -> Call:
         """Return the entry from an earlier attempt at this task, or a new one with the next occurrence number."""
-        alike = self._calls.filter(branch=self._branch, kind=request.kind, digest=request.digest)
-        known = list(alike.order_by().values_list("pk", "position", "inherited", "outcome", "occurrence"))
+        known = prepared.execute(_ALIKE, [self._branch.run_id, request.digest, self._branch.pk, request.kind])
         met = self._met[request.position, request.attempt]
         again = [pk for pk, position, inherited, *_ in known if position == request.position and not inherited]
         if unmet := set(again) - met:

@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from reviewapp import prepared
 from reviewapp.audit.log import record
 from reviewapp.engine import failures, questions
 from reviewapp.engine.execute import Outcome
@@ -10,7 +11,7 @@ from reviewapp.engine.kinds import Breakpoint, Failure
 from reviewapp.engine.questions import Pending
 from reviewapp.engine.thread import Place, Thread
 from reviewapp.runs import hooks, live, reviews
-from reviewapp.runs.locks import locked_branches
+from reviewapp.runs.locks import LOCKED_BRANCH
 from reviewapp.runs.models import Branch, Review
 from reviewapp.runs.progress.claim import HOLD_AT_ONCE, passed_edit
 from reviewapp.runs.scheduling import enqueue
@@ -21,8 +22,8 @@ _AFTER_EDIT = "After the edit the graph no longer asked its question, so it was 
 
 @transaction.atomic
 def settle(claimed: Branch, thread: Thread, outcome: Outcome) -> None:
-    branch = locked_branches().filter(pk=claimed.pk, epoch=claimed.epoch).first()
-    if branch is None:
+    branch = LOCKED_BRANCH.first(claimed.pk)
+    if branch is None or branch.epoch != claimed.epoch:
         raise Superseded
     branch.activity.pop("speaking", None)
     branch.epoch += 1  # a node that was abandoned may yet try to write
@@ -70,11 +71,8 @@ def _rest(branch: Branch, thread: Thread, outcome: Outcome) -> None:
     is_blocked = any(p.kind == Breakpoint.name and p.id != questions.OLD_STYLE_ID for p in asked.values())
     notices: dict[str, str] = {}
     has_new_decision = False
-    unsettled = branch.reviews.filter(status=Review.Status.OPEN) | branch.reviews.filter(
-        delivery__in=Review.UNDELIVERED
-    )
     is_waiting = bool(asked)
-    for review in unsettled.order_by("created_at"):
+    for review in reviews.unsettled(branch):
         pending = asked.get(review.interrupt_id)
         is_same = pending is not None and pending.fingerprint == review.fingerprint
         if review.is_open:
@@ -100,7 +98,7 @@ def _rest(branch: Branch, thread: Thread, outcome: Outcome) -> None:
         enqueue(branch)
         return
     branch.status = Branch.Status.WAITING if is_waiting else Branch.Status.DONE
-    branch.save()
+    prepared.update(branch)
     if not is_waiting:
         record(None, "branch.finished", branch)
     hooks.branch_rested.send(Branch, branch=branch)
@@ -121,4 +119,4 @@ def _questions(branch: Branch, thread: Thread, heads: list[Place]) -> list[Pendi
 
 def _mark_applied(review: Review) -> None:
     review.delivery = Review.Delivery.APPLIED
-    review.save(update_fields=["delivery"])
+    prepared.update(review, "delivery")
