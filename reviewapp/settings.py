@@ -1,17 +1,18 @@
 """Django settings, all from the environment. docs/reference.md lists the variables."""
 
+import logging
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from reviewapp.launcher.environment import Environment
 from reviewapp.launcher.home import data_folder, secret_key
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
+env = Environment()
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the templates and static files inside the package; a checkout has them beside it.
@@ -26,8 +27,10 @@ if PUBLIC.scheme not in ("http", "https") or not PUBLIC.hostname or PUBLIC.path:
 REVIEWAPP_CONFIG = env.str("REVIEWAPP_CONFIG", default="")
 REVIEWAPP_BUNDLED = "reviewapp.bundled.GRAPHS"
 REVIEWAPP_CONCURRENCY = env.int("REVIEWAPP_CONCURRENCY", default=8)
-REVIEWAPP_HEARTBEAT = env.float("REVIEWAPP_HEARTBEAT", default=10)
+REVIEWAPP_HEARTBEAT = env.float("REVIEWAPP_HEARTBEAT", default=1)
 REVIEWAPP_STALLED_AFTER = env.float("REVIEWAPP_STALLED_AFTER", default=30)
+if not 0 < 2 * REVIEWAPP_HEARTBEAT <= REVIEWAPP_STALLED_AFTER:
+    raise ImproperlyConfigured("REVIEWAPP_HEARTBEAT must be above 0, and at most half of REVIEWAPP_STALLED_AFTER.")
 REVIEWAPP_PROGRESS_TIMEOUT = env.float("REVIEWAPP_PROGRESS_TIMEOUT", default=900)
 REVIEWAPP_RETENTION_DAYS = env.float("REVIEWAPP_RETENTION_DAYS", default=30)  # 0 turns daily pruning off
 REVIEWAPP_IMPORT_LIMIT_MB = env.int("REVIEWAPP_IMPORT_LIMIT_MB", default=256)
@@ -129,7 +132,7 @@ DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = (
 )
 DATABASES["default"]["OPTIONS"]["pool"] = {
     "min_size": 1,
-    "max_size": env.int("REVIEWAPP_POOL_SIZE", default=20),
+    "max_size": max(env.int("REVIEWAPP_POOL_SIZE", default=20), 2),
     "timeout": env.float("REVIEWAPP_POOL_TIMEOUT", default=10),
     # Start afresh that often in an outage. The pool's own delay between attempts doubles without limit.
     "reconnect_timeout": 2,
@@ -193,6 +196,8 @@ LOG_FORMAT = env.str("REVIEWAPP_LOG_FORMAT", default="text")
 if LOG_FORMAT not in ("text", "json"):
     raise ImproperlyConfigured(f"REVIEWAPP_LOG_FORMAT must be text or json, not {LOG_FORMAT!r}.")
 LOG_LEVEL = env.str("REVIEWAPP_LOG_LEVEL", default="INFO" if LOG_FORMAT == "json" else "WARNING").upper()
+if LOG_LEVEL not in logging.getLevelNamesMapping():
+    raise ImproperlyConfigured(f"REVIEWAPP_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR, not {LOG_LEVEL!r}.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

@@ -13,6 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 from reviewapp.launcher import lifeline, up, web
+from reviewapp.launcher.binaries import installed_programs
 from reviewapp.launcher.database import django_on_database
 from reviewapp.launcher.errors import LaunchError
 
@@ -71,6 +72,8 @@ def _dispatch(arguments: list[str]) -> None:
     if command in SERVICES:
         os.environ.setdefault("REVIEWAPP_LOG_FORMAT", "json")
         logging.captureWarnings(True)
+    if command == "dbshell":
+        os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), str(installed_programs())])
     if command in LAUNCHERS:
         LAUNCHERS[command].main(rest)
     elif command in {"version", "--version"}:
@@ -79,6 +82,7 @@ def _dispatch(arguments: list[str]) -> None:
         django.setup()
         print(_overview())
     elif _needs_no_database(command, rest):
+        django.setup()  # so that a bad setting is reported, which Django's own `help` would hide
         execute_from_command_line(["reviewapp", *arguments])
     else:
         with django_on_database(migrate=command not in WITHOUT_MIGRATING):

@@ -27,12 +27,18 @@ def django_on_database(*, migrate: bool = True, upgrade: bool = False) -> Iterat
         else:
             postgres = stack.enter_context(embedded.running(data_folder()))
             os.environ["DATABASE_URL"] = postgres.url()
+            expect_one_machine()
         django.setup()
         schema.check_connection()
         stack.callback(_disconnect)
         if migrate:
             schema.prepare(upgrade=upgrade or postgres is not None)
         yield postgres
+
+
+def expect_one_machine() -> None:
+    """With no network in between, a silent worker is a dead one, so its runs are taken over sooner."""
+    os.environ.setdefault("REVIEWAPP_STALLED_AFTER", "6")
 
 
 def _ensure_postgres(url: str) -> None:

@@ -80,7 +80,7 @@ class Postgres:
         while not self._is_ready():
             if time.monotonic() > deadline:
                 raise self._failure(f"was not ready after {START_TIMEOUT} seconds")
-            if not self.process() and not (self._child and self._child.poll() is None):
+            if not self._is_alive():
                 # The backends of a killed server hold its memory for a moment, so try again.
                 if failures == 6:
                     raise self._failure("did not start")
@@ -92,16 +92,17 @@ class Postgres:
 
     def stop(self) -> None:
         """Disconnect the clients and shut down cleanly."""
-        process = self.process()
         for request in (signal.SIGINT, signal.SIGQUIT):
-            deadline = time.monotonic() + STOP_TIMEOUT
-            if process and self.process():
+            # A server that was spawned a moment ago has yet to write its pid file.
+            if server := self.process() or self._child:
                 with suppress(psutil.NoSuchProcess):
-                    process.send_signal(request)
-            while self.process() and time.monotonic() < deadline:
+                    server.send_signal(request)
+            deadline = time.monotonic() + STOP_TIMEOUT
+            while self._is_alive() and time.monotonic() < deadline:
                 time.sleep(0.02)
-        if self._child and not self.process():
-            self._child.wait()
+
+    def _is_alive(self) -> bool:
+        return self.process() is not None or (self._child is not None and self._child.poll() is None)
 
     @cached_property
     def _programs(self) -> Path:

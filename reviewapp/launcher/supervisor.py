@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from reviewapp.launcher import lifeline
@@ -18,12 +18,12 @@ LONGEST_DELAY = 8
 class Child:
     """One `reviewapp` command, restarted whenever it exits."""
 
-    def __init__(self, name: str, arguments: Sequence[str], env: Mapping[str, str]) -> None:
+    def __init__(self, name: str, arguments: Sequence[str]) -> None:
         self.name = name
         self.exits_in_a_row = 0
         # -P: a user's project in the working folder must not shadow the modules that we import.
         self._command = [sys.executable, "-P", "-m", "reviewapp.launcher", *arguments]
-        self._env = {**env, lifeline.VARIABLE: "1"}
+        self._env = {**os.environ, lifeline.VARIABLE: "1"}
         self._process: subprocess.Popen[bytes] | None = None
         self._started_at = 0.0
         self._start_at = 0.0

@@ -11,15 +11,13 @@ from django.conf import settings
 from django.db import connection
 
 from reviewapp.launcher import embedded, options, web
-from reviewapp.launcher.database import django_on_database
+from reviewapp.launcher.database import django_on_database, expect_one_machine
 from reviewapp.launcher.errors import LaunchError
 from reviewapp.launcher.postgres import Postgres
 from reviewapp.launcher.supervisor import Child, StopRequests, stop_all
 
 SUMMARY = "Start everything on this machine: the database, the web process and workers"
 HOST = "127.0.0.1"
-# On one machine a silent worker is a dead one, so its runs are taken over within seconds.
-WORKER_DEFAULTS = {"REVIEWAPP_HEARTBEAT": "1", "REVIEWAPP_STALLED_AFTER": "6"}
 GRACE = 8
 FAILED_STARTS = 3
 
@@ -31,10 +29,10 @@ def main(arguments: Sequence[str]) -> None:
     web.listen(HOST, chosen.port).close()
     os.environ.setdefault("REVIEWAPP_URL", f"http://{HOST}:{chosen.port}")
     os.environ.setdefault("REVIEWAPP_LOG_FORMAT", "text")
+    expect_one_machine()
     with django_on_database(upgrade=True) as postgres:
-        env = WORKER_DEFAULTS | dict(os.environ)
-        children = [Child("web process", ["web", "--port", str(chosen.port)], env)]
-        children += [Child("worker", ["worker"], env) for _ in range(chosen.workers)]
+        children = [Child("web process", ["web", "--port", str(chosen.port)])]
+        children += [Child("worker", ["worker"]) for _ in range(chosen.workers)]
         greeting = _greeting(postgres)
         requests = StopRequests()
         try:

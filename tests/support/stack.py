@@ -166,7 +166,6 @@ class Stack:
             "DATABASE_URL": self.postgres.url(),
             "REVIEWAPP_HOME": self.home,
             "REVIEWAPP_LOG_FORMAT": "text",
-            "REVIEWAPP_HEARTBEAT": 1,
             "REVIEWAPP_STALLED_AFTER": 6,
             "EFFECTS_FILE": self.home / "effects.txt",
             "WORLD_FILE": self.home / "world.json",

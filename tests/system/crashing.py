@@ -33,7 +33,7 @@ class CrashingWorkers:
         self._process.stop()
 
     def crash_during(self, point, action):
-        """Kill the worker at this point of the job that `action` queues. Return where, or None if the job ended first."""
+        """Kill the worker at this point of the job that `action` queues. Say where, or None if it ended first."""
         self._system.wait_until_idle()
         self._report.unlink(missing_ok=True)
         self._order.write_text(str(point))

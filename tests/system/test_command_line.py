@@ -68,6 +68,23 @@ def test_database_other_than_postgres_is_refused(run, url):
     assert "DATABASE_URL must name a Postgres database" in process.stderr
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("REVIEWAPP_PROGRESS_TIMEOUT", "15m"),
+        ("REVIEWAPP_CONCURRENCY", "-1"),
+        ("REVIEWAPP_STALLED_AFTER", "1"),
+        ("REVIEWAPP_URL", "review.example.com"),
+        ("REVIEWAPP_LOG_LEVEL", "loud"),
+    ],
+)
+def test_bad_setting_is_named(run, name, value):
+    process = run("check", **{name: value})
+    assert process.exit_code == 1
+    assert name in process.stderr
+    assert "Traceback" not in process.stderr
+
+
 def test_help_lists_the_commands_and_starts_no_database(run, tmp_path):
     listed = {line.split()[0] for line in run("help").stdout.splitlines() if line.startswith("  ")}
     assert listed >= {"up", "web", "worker", "adduser", "token", "ingest"}

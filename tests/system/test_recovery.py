@@ -41,6 +41,37 @@ def test_killed_workers_run_is_taken_over_without_redoing_finished_steps(system,
     assert "branch.recovered" in system.verbs(branch)
 
 
+def test_run_that_keeps_killing_its_workers_becomes_a_failure(system, tag):
+    worker = system.start_worker()
+    with system.holding(tag, "blocked"):
+        branch = system.api.start("blocking", {"tag": tag})
+        system.wait_for_trace(tag, "blocked")
+        worker.kill()
+    system.sql("UPDATE runs_branch SET takeovers = 8 WHERE id = %s", [branch])
+    system.declare_workers_lost()
+    system.start_worker()
+    assert "9 workers in a row" in system.api.wait_for_status(branch, "failed")["error"]
+    assert traces(system, tag) == ["blocked"]
+
+
+def test_run_that_moves_on_between_lost_workers_is_not_blamed_for_them(system, tag):
+    def replace(worker):
+        worker.kill()
+        system.declare_workers_lost()
+        return system.start_worker()
+
+    worker = system.start_worker()
+    with system.holding(tag, "filed"):
+        with system.holding(tag, "drafted"):
+            branch = system.api.start("paperwork", {"tag": tag})
+            system.wait_for_trace(tag, "drafted")
+            worker = replace(worker)
+        system.wait_for_trace(tag, "filed")
+        system.sql("UPDATE runs_branch SET takeovers = 8 WHERE id = %s", [branch])
+        replace(worker)
+    assert system.api.wait_for_status(branch)["status"] == "done"
+
+
 def test_paused_worker_cannot_write_over_its_successor_and_then_works_on(system, tag):
     def stored():
         queries = [f"SELECT * FROM {table} WHERE thread_id = %s" for table in ("checkpoints", "checkpoint_writes")]

@@ -3,10 +3,11 @@
 import logging
 
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from procrastinate.contrib.django.models import ProcrastinateJob
 
 from reviewapp.audit.log import record
+from reviewapp.audit.models import Event
 from reviewapp.runs.locks import locked_branches
 from reviewapp.runs.models import Branch
 from reviewapp.runs.progress.settle import fail
@@ -54,6 +55,8 @@ def _hand_over(branch: Branch) -> None:
     ids = {"run_id": branch.run_id, "branch_id": branch.pk}
     logger.warning("Recovering branch %s, which lost its worker.", branch.pk, extra={"fields": ids})
     branch.epoch += 1
+    if branch.takeovers and _progressed_since_recovery(branch):  # a long run may outlive any number of workers
+        branch.takeovers = 0
     branch.takeovers += branch.status == Branch.Status.RUNNING
     if branch.takeovers > MAX_TAKEOVERS:
         message = f"{branch.takeovers} workers in a row stopped while running this. It may be what kills them."
@@ -61,3 +64,9 @@ def _hand_over(branch: Branch) -> None:
         return
     enqueue(branch)
     record(None, "branch.recovered", branch)
+
+
+def _progressed_since_recovery(branch: Branch) -> bool:
+    recoveries = Event.objects.filter(run_id=branch.run_id, subject_id=str(branch.pk), verb="branch.recovered")
+    last = recoveries.aggregate(at=Max("at"))["at"]
+    return last is not None and branch.steps.filter(at__gt=last).exists()

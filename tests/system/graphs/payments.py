@@ -62,4 +62,5 @@ def in_sequence(*nodes):
 
 
 payment = in_sequence(draft, ask_to_pay, pay, file_receipt, ask_to_close)
+paperwork = in_sequence(draft, file_receipt)
 blocking = in_sequence(block_the_loop)
