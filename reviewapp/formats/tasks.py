@@ -18,6 +18,7 @@ LARGEST_FILE = 10 * 2**20
 _TEXT_COLUMNS = ("task", "tasks", "taskdescription", "taskname", *TEXT_KEYS, "questions", "query", "item", "summary")
 _TITLES = ("tasks", "questions", "todo")
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+(?:\[ \]\s+)?")
+_FENCED = re.compile(r"\A(\s*)```\w* *(\n.*\n)```\s*\Z", re.DOTALL)  # as copied from a chat
 _PROBLEMS_SHOWN = 3
 
 
@@ -28,7 +29,7 @@ def read_tasks(name: str, data: bytes) -> list[Item]:
         raise UnreadableError("This kind of file cannot be read. Save it as text (.txt), CSV or JSON Lines.")
     if len(data) > LARGEST_FILE:
         raise UnreadableError(f"It is larger than {LARGEST_FILE // 2**20} MB. Split it up.")
-    text = decode(data)
+    text = _FENCED.sub(r"\1\2", decode(data))
     tasks = reader(text) if text.strip() else []
     if not tasks:
         raise UnreadableError("It holds no tasks.")
@@ -118,6 +119,8 @@ def _items(values: Iterable[Any]) -> list[Item]:
             continue
         if not isinstance(value, str | dict):
             raise UnreadableError(f"Task {number} is neither text nor an object.")
+        if isinstance(value, dict) and "task" in value and is_blank(value["task"]):
+            raise UnreadableError(f"Task {number} has an empty “task”.")
         is_text_alone = isinstance(value, dict) and value.keys() == {"task"} and isinstance(value["task"], str)
         tasks.append(value["task"] if is_text_alone else value)  # type: ignore[index]
     return tasks
