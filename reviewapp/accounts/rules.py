@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from reviewapp.accounts.access import Ability
+
 V = TypeVar("V", bound=Callable[..., Any])
 
 
@@ -11,6 +13,16 @@ def public(why: str) -> Callable[[V], V]:
 
     def mark(view: V) -> V:
         view.public_because = why  # type: ignore[attr-defined]
+        return view
+
+    return mark
+
+
+def by_token(ability: Ability) -> Callable[[V], V]:
+    """State that a view checks a bearer token itself, and what its user must be able to do."""
+
+    def mark(view: V) -> V:
+        view.token_ability = ability  # type: ignore[attr-defined]
         return view
 
     return mark

@@ -4,36 +4,47 @@ from uuid import UUID
 from ninja import Query, Router
 
 from reviewapp.api.app import Paging, Request, idempotent
-from reviewapp.api.schemas import BranchOut, DecisionIn, DecisionOut, EditIn, Page, ReviewOut
+from reviewapp.api.review_schemas import DecisionState, Priority, ReviewState
+from reviewapp.api.schemas import BranchOut, DecisionIn, EditIn, Page
 from reviewapp.engine.kinds import Answer
 from reviewapp.errors import Invalid
+from reviewapp.jsonvalues import ensure_storable
 from reviewapp.runs.actions.decide import decide
 from reviewapp.runs.actions.edit import edit_state
 from reviewapp.runs.selectors import visible
+from reviewapp.triage.selectors import Criteria
 
 router = Router(tags=["Reviews"])
 
 
-@router.get("/reviews", response=Page[ReviewOut])
+@router.get("/reviews", response=Page[ReviewState])
 def list_reviews(
     request: Request,
     paging: Query[Paging],
     status: Literal["open", "decided", "withdrawn"] | None = None,
     branch: UUID | None = None,
     run: UUID | None = None,
+    graph: str = "",
+    kind: str = "",
+    assignee: str = "",
+    priority: Priority | Literal["overdue"] | None = None,
+    q: str = "",
 ) -> Any:
-    """Oldest first."""
+    """Oldest first. `assignee` is a username, `me` or `nobody`. `q` searches the title, the reason and the run."""
+    criteria = Criteria(q=q, graph=graph, kind=kind, assignee=assignee, priority=priority or "")
+    ensure_storable(vars(criteria))
     filters = {"status": status, "branch": branch, "branch__run": run}
     found = visible.reviews_for(request.auth).filter(**{name: value for name, value in filters.items() if value})
-    return paging.of(found.select_related("branch", "decision").order_by("created_at", "pk"), ReviewOut.of)
+    found = criteria.narrow(found, request.auth).select_related("branch", "decision", "assignee", "first_approval")
+    return paging.of(found.order_by("created_at", "pk"), ReviewState.of)
 
 
-@router.get("/reviews/{id}", response=ReviewOut)
+@router.get("/reviews/{id}", response=ReviewState)
 def get_review(request: Request, id: UUID) -> Any:
-    return ReviewOut.of(visible.get_review(request.auth, id))
+    return ReviewState.of(visible.get_review(request.auth, id))
 
 
-@router.post("/reviews/{id}/decision", response=DecisionOut)
+@router.post("/reviews/{id}/decision", response=DecisionState)
 def decide_review(request: Request, id: UUID, body: DecisionIn) -> Any:
     """With `answer`, `value` is the graph's own resume value."""
     if body.action == "answer" and "value" not in body.model_fields_set:
@@ -42,7 +53,7 @@ def decide_review(request: Request, id: UUID, body: DecisionIn) -> Any:
         raise Invalid(f"{body.action} takes no value. To send one, use the action answer.")
     answer = Answer(body.action, body.value, body.reason or "")
     return idempotent(
-        request, lambda: DecisionOut.of(decide(actor=request.auth, review_id=id, version=body.version, answer=answer))
+        request, lambda: DecisionState.of(decide(actor=request.auth, review_id=id, version=body.version, answer=answer))
     )
 
 

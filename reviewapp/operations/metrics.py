@@ -15,11 +15,13 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from reviewapp.accounts.access import Ability, can, graphs_for
+from reviewapp.accounts.rules import by_token
 from reviewapp.accounts.tokens import user_for_token
 from reviewapp.runs.models import Branch, Review
 from reviewapp.runs.selectors.workers import live_workers
 
 
+@by_token(Ability.VIEW)
 @require_GET
 def metrics(request: HttpRequest) -> HttpResponse:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")

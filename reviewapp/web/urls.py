@@ -1,8 +1,6 @@
-from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
 from reviewapp.web.views import (
-    accounts,
     branch,
     compare,
     edit,
@@ -73,10 +71,7 @@ urlpatterns = [
     path("reviews/<uuid:review_id>/", include(of_review)),
     path("demos/", start.demos, name="demo"),
     path("demos/<slug:name>/", start.try_demo, name="try-demo"),
-    path("accounts/login/", LoginView.as_view(template_name="accounts/login.html"), name="login"),
-    path("accounts/logout/", LogoutView.as_view(), name="logout"),
-    path("accounts/link/<str:token>/", accounts.sign_in_by_link, name="sign-in-link"),
-    path("accounts/password/", accounts.password, name="password"),
+    path("", include("reviewapp.web.team_urls")),
     path("", include("reviewapp.web.oversight_urls")),
     path("", include("reviewapp.web.knowledge.urls")),
     path("", include("reviewapp.web.evidence.urls")),

@@ -10,6 +10,8 @@ from django.db import connection
 from django.db.models.signals import m2m_changed, post_delete, post_save
 from django.dispatch import receiver
 
+from reviewapp.accounts.models import GraphLimit
+
 CHANNEL = "reviewapp"
 EVERYONE = "everyone"
 
@@ -48,6 +50,7 @@ def rights_changed(instance: User | Group, action: str, **kwargs: Any) -> None:
         recheck(user_group(instance.pk) if isinstance(instance, User) else EVERYONE)
 
 
+@receiver([post_save, post_delete], sender=GraphLimit)
 @receiver(post_delete, sender=Group)
-def group_deleted(**kwargs: Any) -> None:
+def group_or_limit_changed(**kwargs: Any) -> None:
     recheck()

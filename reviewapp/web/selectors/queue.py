@@ -1,3 +1,5 @@
+"""The queue's pages. Each query here reads a bounded part of an index, however long the queue is."""
+
 from dataclasses import asdict, dataclass, fields
 from urllib.parse import urlencode
 
@@ -6,19 +8,18 @@ from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
 from reviewapp.runs.models import Review
+from reviewapp.runs.models.reviews import QUEUE_ORDER
 from reviewapp.runs.selectors.visible import reviews_for
+from reviewapp.triage.selectors import Criteria
 
-ORDER = ("-priority", "created_at", "id")
+PAGE_SIZE = 50
+COUNT_LIMIT = 1000
 
 
 @dataclass(frozen=True)
-class QueueFilter:
+class QueueFilter(Criteria):
     """Each field is a parameter of the queue's address."""
 
-    q: str = ""
-    graph: str = ""
-    kind: str = ""
-    assignee: str = ""
     status: str = ""
 
     @classmethod
@@ -33,11 +34,23 @@ class QueueFilter:
 
     @property
     def narrows(self) -> bool:
-        return bool(self.q or self.graph or self.kind or self.assignee)
+        return any(getattr(self, field.name) for field in fields(Criteria))
 
     @property
     def shows_closed(self) -> bool:
         return self.status == "closed"
+
+
+@dataclass(frozen=True)
+class QueuePage:
+    reviews: list[Review]
+    number: int
+    has_next: bool
+
+    @property
+    def span(self) -> str:
+        start = (self.number - 1) * PAGE_SIZE
+        return f"{start + 1:,}–{start + len(self.reviews):,}"
 
 
 def queue_for(user: User, chosen: QueueFilter | None = None) -> QuerySet[Review]:
@@ -45,33 +58,41 @@ def queue_for(user: User, chosen: QueueFilter | None = None) -> QuerySet[Review]
     if chosen.shows_closed:
         reviews = reviews_for(user).exclude(status=Review.Status.OPEN).order_by("-closed_at", "id")
     else:
-        reviews = reviews_for(user).filter(status=Review.Status.OPEN).order_by(*ORDER)
-    if chosen.graph:
-        reviews = reviews.filter(graph=chosen.graph)
-    if chosen.kind:
-        reviews = reviews.filter(kind=chosen.kind)
-    if chosen.assignee:
-        reviews = reviews.filter(assignee=user if chosen.assignee == "me" else None)
-    for word in chosen.q.split()[:10]:
-        reviews = reviews.filter(
-            Q(title__icontains=word) | Q(why__icontains=word) | Q(branch__run__title__icontains=word)
-        )
-    return reviews
+        reviews = reviews_for(user).filter(status=Review.Status.OPEN).order_by(*QUEUE_ORDER)
+    return chosen.narrow(reviews, user)
 
 
-def with_row_details(reviews: QuerySet[Review]) -> QuerySet[Review]:
-    """Join what a row shows, and leave out the columns that may hold megabytes."""
-    return reviews.select_related("branch__run", "assignee", "decision").defer(
-        *("payload", "response_schema", "tool_schemas", "suggested_fork", "decision__value"),
-        *("branch__activity", "branch__patch", "branch__next_input", "branch__run__input"),
-    )
+def queue_size(user: User) -> str:
+    """Counting reads every row that it counts, and the sidebar of every page shows this, so it stops early."""
+    count = queue_for(user).values("pk")[: COUNT_LIMIT + 1].count()
+    return f"{COUNT_LIMIT:,}+" if count > COUNT_LIMIT else f"{count:,}"
+
+
+def page_of(reviews: QuerySet[Review], number: int) -> QueuePage:
+    """A page past the end, which others may just have cleared, gives way to the first."""
+    start = (number - 1) * PAGE_SIZE
+    ids = list(reviews.values_list("pk", flat=True)[start : start + PAGE_SIZE + 1])
+    if not ids and number > 1:
+        return page_of(reviews, 1)
+    found = _with_row_details(reviews.filter(pk__in=ids[:PAGE_SIZE]))
+    return QueuePage(list(found), number, has_next=len(ids) > PAGE_SIZE)
 
 
 def neighbours(user: User, review: Review, chosen: QueueFilter) -> tuple[Review | None, Review | None]:
     """Return the open reviews before and after this one. After the last comes the first."""
     others = queue_for(user, chosen).filter(status=Review.Status.OPEN).exclude(pk=review.pk).only("id")
-    later = Q(priority__lt=review.priority) | Q(
-        Q(created_at__gt=review.created_at) | Q(created_at=review.created_at, id__gt=review.pk),
-        priority=review.priority,
+    level, at = others.filter(priority=review.priority), review.created_at
+    before = level.filter(Q(created_at__lt=at) | Q(id__lt=review.pk), created_at__lte=at).last()
+    after = level.filter(Q(created_at__gt=at) | Q(id__gt=review.pk), created_at__gte=at).first()
+    return (
+        before or others.filter(priority__gt=review.priority).last(),
+        after or others.filter(priority__lt=review.priority).first() or others.first(),
     )
-    return others.exclude(later).last(), others.filter(later).first() or others.first()
+
+
+def _with_row_details(reviews: QuerySet[Review]) -> QuerySet[Review]:
+    """Join what a row shows, and leave out the columns that may hold megabytes."""
+    return reviews.select_related("branch__run", "assignee", "decision", "first_approval").defer(
+        *("payload", "response_schema", "tool_schemas", "suggested_fork", "decision__value", "first_approval__value"),
+        *("branch__activity", "branch__patch", "branch__next_input", "branch__run__input"),
+    )

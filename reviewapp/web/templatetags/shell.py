@@ -7,7 +7,7 @@ from reviewapp.accounts import access
 from reviewapp.bundled import model_name
 from reviewapp.runs.selectors.workers import live_workers
 from reviewapp.web.navigation import Entry, entries_for
-from reviewapp.web.selectors.queue import queue_for
+from reviewapp.web.selectors.queue import queue_size
 
 register = template.Library()
 
@@ -18,9 +18,9 @@ def navigation(context: template.RequestContext) -> list[Entry]:
 
 
 @register.simple_tag(takes_context=True)
-def queue_count(context: template.RequestContext) -> int:
+def queue_count(context: template.RequestContext) -> str:
     user = context["user"]
-    return queue_for(user).count() if access.can(user, access.Ability.VIEW) else 0
+    return queue_size(user) if access.can(user, access.Ability.VIEW) else "0"
 
 
 @register.simple_tag(takes_context=True)

@@ -3,12 +3,14 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from reviewapp.accounts.rules import public
 from reviewapp.runs.selectors.workers import live_workers
 from reviewapp.web.live.sharing import shared
 from reviewapp.web.pages import Request, page
 from reviewapp.web.templatetags.shell import worker_notice
 
 
+@public("A load balancer asks it, and it says only whether the database and a worker are alive.")
 @require_safe
 @never_cache
 def healthz(request: HttpRequest) -> HttpResponse:

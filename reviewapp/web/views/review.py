@@ -53,15 +53,13 @@ def bar(request: Request, review_id: UUID, version: str) -> HttpResponse:
 def decision(request: Request, review_id: UUID) -> HttpResponse:
     review, chosen = get_review(request.user, review_id), QueueFilter.read(request.GET)
     version, answer = request.POST.get("version", ""), read_answer(review.question, request.POST)
+
+    def make() -> str:
+        made = decide(actor=request.user, review_id=review_id, version=version, answer=answer)
+        return f"You {made.get_action_display()} {review}.{'' if made.is_final else ' It waits for a second approver.'}"
+
     try:
-        done = once(
-            actor=request.user,
-            key=submit_key(request),
-            request=str(review_id),
-            do=lambda: decide(
-                actor=request.user, review_id=review_id, version=version, answer=answer
-            ).get_action_display(),
-        )
+        done = once(actor=request.user, key=submit_key(request), request=str(review_id), do=make)
     except Conflict as error:
         if not is_fragment(request):
             raise
@@ -70,7 +68,7 @@ def decision(request: Request, review_id: UUID) -> HttpResponse:
         return render(request, "review/conflict.html", context, status=error.status)
     following = neighbours(request.user, review, chosen)[1]
     run_url = review.branch.get_absolute_url()
-    messages.success(request, f"You {done} {review}.", extra_tags=run_url if following else "")
+    messages.success(request, done, extra_tags=run_url if following else "")
     return go_to(request, following.get_absolute_url() + chosen.query if following else run_url)
 
 

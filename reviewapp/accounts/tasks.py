@@ -1,0 +1,9 @@
+from procrastinate import RetryStrategy
+from procrastinate.contrib.django import app
+
+from reviewapp.accounts.resets import SEND, send_reset
+
+
+@app.task(name=SEND, retry=RetryStrategy(max_attempts=5, exponential_wait=3))
+def send_password_reset(user: int) -> None:
+    send_reset(user)
