@@ -11,7 +11,7 @@ from reviewapp.policies.models import Policy
 from reviewapp.runs.models import Branch, Decision, Review
 from reviewapp.supervisor.models import Advice, Mandate
 from reviewapp.supervisor.reasoning import PROMPT
-from reviewapp.supervisor.supervise import supervise
+from reviewapp.supervisor.supervise import supervise, supervisor_user
 from reviewapp_agents.offline import reply
 from tests.agents.provider import Provider
 from tests.support.driver import at_once
@@ -170,3 +170,11 @@ def test_an_admin_turns_it_on_within_bounds_and_that_is_logged(app):
     browser.post(url, {"graph": "refund", "forks": 2, "tools": "a, b"})
     assert Mandate.objects.get().tools == ["a", "b"]
     assert Event.objects.get(subject_type="supervisor.mandate").actor == "ada"
+
+
+def test_deactivating_its_user_stops_it(app, gated):
+    Mandate.objects.create(graph="gated", approves=True)
+    User.objects.filter(pk=supervisor_user().pk).update(is_active=False)
+    gated(flags=[])
+    run_all(app)
+    assert (decisions(), Advice.objects.get().acted) == ([], False)
