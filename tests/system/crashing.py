@@ -5,15 +5,18 @@ moment after each write commits, and the moment after an effect has happened but
 """
 
 import os
+import re
 import signal
 import threading
 from pathlib import Path
 
 import psycopg
 import wrapt
+from psycopg.pq import TransactionStatus
 
 from tests.system.fixtures import AGE_HEARTBEATS
 
+_WRITES = re.compile(r"\b(INSERT INTO|UPDATE .* SET|DELETE FROM)\b", re.DOTALL)
 _job = threading.local()
 
 
@@ -97,12 +100,21 @@ def _lay_traps():
         wrapped(*args, **kwargs)
         _reach("a commit")
 
-    @wrapt.patch_function_wrapper("django.db.backends.utils", "CursorWrapper.execute")
+    @wrapt.patch_function_wrapper("psycopg", "Cursor.execute")
     def execute(wrapped, cursor, args, kwargs):
         result = wrapped(*args, **kwargs)
-        if not cursor.db.in_atomic_block and str(args[0]).lstrip().startswith(("INSERT", "UPDATE", "DELETE")):
+        if cursor.connection.info.transaction_status == TransactionStatus.IDLE and _WRITES.search(str(args[0])):
             _reach("a lone write")
         return result
+
+    @wrapt.patch_function_wrapper("reviewapp.runs.progress.journal", "BranchJournal.tick")
+    def tick(wrapped, instance, args, kwargs):
+        # It runs by the clock and writes only what pages show. Counting it would shift the points, and skip some.
+        points_left, _job.points_left = _job.points_left, None
+        try:
+            return wrapped(*args, **kwargs)
+        finally:
+            _job.points_left = points_left
 
     @wrapt.patch_function_wrapper("reviewapp.runs.progress.ledger", "BranchLedger.finish")
     def finish(wrapped, instance, args, kwargs):
