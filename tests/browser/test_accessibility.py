@@ -1,32 +1,37 @@
 """axe-core on every main screen, light and dark, and no sideways scrolling on a phone."""
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.steps import click_through, connected, expect_status, leave_by, open_waiting_review
+from tests.browser.steps import click_through, expect_status, leave_by, open_waiting_review, review_of
 
 WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
+LISTS = [
+    *("/", "/runs/", "/runs/new/?graph=research", "/demos/", "/accounts/login/"),
+    *("/knowledge/", "/reports/", "/schedules/", "/overview/", "/audit/"),
+]
 PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1360, "height": 860}
 
 
 def problems_of(page):
     """Check everything in the light on a desktop, then colours and targets in the dark on a phone."""
     found = []
+    page.evaluate(Axe().axe_script)
     for scheme, size, rules in (("light", DESKTOP, WCAG), ("dark", PHONE, ["color-contrast", "target-size"])):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size(size)
-        results = Axe().run(page, options={"runOnly": rules, "resultTypes": ["violations"]}).response
-        found += [
-            f"{scheme} {rule['id']}: {node['html'][:150]}" for rule in results["violations"] for node in rule["nodes"]
-        ]
+        options = {"runOnly": rules, "resultTypes": ["violations"], "preload": False}
+        violations = page.evaluate("async options => (await axe.run(options)).violations", options)
+        found += [f"{scheme} {rule['id']}: {node['html'][:150]}" for rule in violations for node in rule["nodes"]]
     if page.evaluate("document.documentElement.scrollWidth") > PHONE["width"]:
         found.append("wider than a phone")
     page.set_viewport_size(DESKTOP)
     return [f"{page.title()}: {problem}" for problem in found]
 
 
-def test_main_screens_pass_axe_and_fit_a_phone(open_as, stack):
-    page = open_as("admin", "/")
+def test_review_edit_and_fork_pass_axe_and_fit_a_phone(page):
+    page.goto("/")
     click_through(page, "Try the demo")
     open_waiting_review(page, "flagged")
     review_url = page.url
@@ -42,23 +47,28 @@ def test_main_screens_pass_axe_and_fit_a_phone(open_as, stack):
 
     page.goto(review_url)
     click_through(page, "Fork")
-    problems += problems_of(page)
+    assert problems + problems_of(page) == []
+
+
+def test_run_and_compare_pass_axe_and_fit_a_phone(page, stack):
+    review_of(page, stack, "nested", messages=[{"role": "user", "content": "axe"}])
+    click_through(page, "Fork")
     click_through(page, "Start the fork")
     expect_status(page, "waiting")
-    problems += problems_of(page)
+    page.locator(".subagent > summary").click()
+    expect(page.locator(".subagent .timeline")).to_be_visible()
+    problems = problems_of(page)
     click_through(page, "Compare")
-    problems += problems_of(page)
+    assert problems + problems_of(page) == []
 
-    for path in (
-        page.get_by_role("navigation", name="Main").get_by_role("link").evaluate_all("all => all.map(a => a.pathname)")
-    ):
-        if path != "/admin/":
-            page.goto(path)
-            problems += problems_of(connected(page))
-    for path in ("/runs/new/?graph=research", "/accounts/login/"):
-        page.goto(path)
-        problems += problems_of(page)
-    assert not problems, "\n".join(problems)
+
+@pytest.mark.parametrize("path", LISTS)
+def test_the_other_screens_pass_axe_and_fit_a_phone(open_as, stack, path):
+    if path == "/":
+        stack.api.wait_for_review(stack.api.start("refund", {"tag": "axe", "amount": 5}))
+    page = open_as("admin")
+    assert page.goto(path).ok
+    assert problems_of(page) == []
 
 
 def test_a_tool_call_can_be_reviewed_on_a_phone(page, stack):

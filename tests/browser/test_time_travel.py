@@ -3,47 +3,56 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import click_through, expect_status, leave_by, open_waiting_review, review_of
+from tests.browser.steps import branch_shown, click_through, expect_status, leave_by, open_waiting_review, review_of
 
 
-def test_a_failure_is_replayed_patched_compared_and_promoted(page, stack):
-    original = review_of(page, stack, "ticket", tag="travel", order_id="o-travel")
+def test_the_support_demos_failure_is_replayed_patched_compared_and_promoted(page, stack):
+    page.goto("/demos/")
+    click_through(page, "Try the support demo")
+    original = branch_shown(page, stack)
+    open_waiting_review(page, "Failed in book")
     page.get_by_role("heading", name="Traceback").click()
-    expect(page.locator("#traceback")).to_contain_text("in settle")
-    (stack.home / "world.json").write_text(json.dumps({"o-travel": "refunded"}))
+    expect(page.locator("#traceback")).to_contain_text("in book")
 
     click_through(page, "Replay")
-    expect_status(page, "failed")
-    expect(page.locator(".waiting")).to_contain_text("could not convert string to float: '12,50'")
-    open_waiting_review(page, "Failed in settle")
+    expect(page.locator("#branch-status")).to_contain_text("Replay 1")
+    expect(page.locator(".waiting")).to_contain_text("could not convert string to float: '49,90'")
+    open_waiting_review(page, "Failed in book")
     leave_by(page, lambda: page.keyboard.press("f"))
-    expect(page.locator("#again")).to_contain_text("starts with settle")
-    expect(page.locator("#effects")).to_contain_text("notify")
-    page.get_by_label("Amount").fill("12.50")
-    expect(page.locator("#patch-diff .diff-line")).to_have_text(["-12,50", "+12.50"])
+    expect(page.locator("#again")).to_contain_text("starts with book")
+    expect(page.locator("#effects strong")).to_have_text(["refund", "send_email"])
+    page.get_by_label("Amount", exact=True).fill("49.90")
+    expect(page.locator("#patch-diff .diff-line")).to_have_text(["-49,90", "+49.90"])
     click_through(page, "Start the fork")
-    expect(page.locator("#result")).to_contain_text("12.5")
+    expect_status(page, "done")
 
     click_through(page, "Compare")
     expect(page.locator(".columns [data-status]")).to_have_text(["Failed", "Done"])
     expect(page.locator("#parting")).to_contain_text("part at the start")
-    expect(page.locator(".diff", has_text="Settled")).to_contain_text("+12.5")
+    expect(page.locator(".diff", has_text="Booked")).to_contain_text("+49.9")
     click_through(page, "Promote")
     click_through(page, "Promote")
     expect(page.locator("#branch-status")).to_contain_text("Fork 2, the main branch")
-    assert stack.api.read(f"/runs/{stack.api.branch(original)['run']}")["main"] != original
-    assert stack.effects("travel ") == ["travel emailed o-travel"]
+    assert branch_shown(page, stack) != original
+    performed = (
+        "SELECT name FROM runs_call WHERE run_id = %s AND kind = 'effect' AND outcome = 'performed' AND NOT inherited"
+    )
+    assert sorted(stack.sql(performed, [stack.api.branch(original)["run"]])) == [("refund",), ("send_email",)]
 
+
+def test_a_fork_with_live_reads_shows_drift_and_sends_no_second_email(page, stack):
+    review_of(page, stack, "ticket", tag="drift", order_id="o-drift")
+    (stack.home / "world.json").write_text(json.dumps({"o-drift": "refunded"}))
     click_through(page, "Fork")
     page.get_by_label("Go back to").select_option(label="Step 0, before lookup")
     expect(page.locator("#again")).to_contain_text("starts with lookup")
-    page.get_by_label("As it is now").check()
     click_through(page, "Start the fork")
     expect_status(page, "done")
     page.get_by_text("1 drifted").click()
     expect(page.locator("#ledger .drift section")).to_have_text(
         [re.compile("Recorded.*open"), re.compile("Live.*refunded")]
     )
+    assert stack.effects("drift ") == ["drift emailed o-drift"]
 
 
 def test_a_text_is_traced_into_a_subagent_and_two_corrections_fork_from_there(page, stack):

@@ -45,8 +45,7 @@ def fork_page(request: Request, branch_id: UUID) -> HttpResponse:
         "correction": correction if isinstance(correction, dict) else {"text": correction},
         "patch": form.draft,
         "before": form.before(form.draft),
-        "unfold_patch": bool(form.draft) or "messages" not in form.shape["properties"],
-        "effects_setting": "ask",
+        "unfold_patch": bool(form.draft or branch.error) or "messages" not in form.shape["properties"],
         "reads_setting": branch.reads,
     }
     return render(request, "fork/page.html", context)
