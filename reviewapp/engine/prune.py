@@ -121,18 +121,21 @@ def _gaps(stored: list[_Stored], gone: Set[str]) -> Iterator[tuple[list[_Stored]
     """Yield each stretch that goes, oldest first, with the kept checkpoint that follows it."""
     by_id = {each.id: each for each in stored}
     for following in stored:
-        gap, parent = [], following.parent
+        gap: list[_Stored] = []
+        parent = following.parent or ""
         while following.id not in gone and parent in gone and len(gap) < len(gone):
             gap.append(by_id[parent])
-            parent = gap[-1].parent
+            parent = gap[-1].parent or ""
         if gap:
             yield gap[::-1], following
 
 
-def _leave_stubs(thread_id: str, gaps: list[tuple[list[_Stored], _Stored]], gone: Set[str]) -> set[tuple[str, ...]]:
+def _leave_stubs(
+    thread_id: str, gaps: list[tuple[list[_Stored], _Stored]], gone: Set[str]
+) -> set[tuple[str, str, str]]:
     """Return the blobs that the stubs refer to."""
     task = str(uuid4())
-    used: set[tuple[str, ...]] = set()
+    used: set[tuple[str, str, str]] = set()
     writes = defaultdict(list)
     with cursor() as rows:
         found = rows.execute(_WRITES, [thread_id]).fetchall()

@@ -58,6 +58,8 @@ def _restore_branch(run: Run, record: BranchRecord) -> dict[int, int]:
     branch = Branch(run=run, **{name: getattr(record, name) for name in BranchColumns.model_fields})
     if branch.is_busy:  # or recovery would hand it to a worker
         branch.status, branch.error = Branch.Status.CANCELLED, WAS_BUSY
+    if not record.steps:  # so that a retry has the input to send
+        branch.next_input = {"value": run.input, "after": ""}
     branch.save(force_insert=True)
     Step.objects.bulk_create((Step(branch=branch, **dict(step)) for step in record.steps), batch_size=1000)
 

@@ -19,7 +19,7 @@ class MaskedLedger(BranchLedger):
     def begin(self, request: Request) -> Verdict:
         if self._calls.filter(digest=request.digest).exists():
             return super().begin(request)
-        if request.kind == Call.Kind.MODEL:
+        if request.kind == "model":
             return super().begin(replace(request, digest=self._similar_prompt(request)))
         # The graph may pass a key from this machine's environment, where the file has a mask.
         arguments = Masker().mask(request.arguments)

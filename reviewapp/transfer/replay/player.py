@@ -132,13 +132,15 @@ class Player:
 
     def _execute(self, input: Any = None, answers: dict[str, Any] | None = None) -> Outcome:
         config, correction = self.branch.config, Correction.model_validate(self._correction)
+        head = self.thread.head()
         plan = Plan(
+            head=head,
             input=input,
             answers=answers or {},
             configurable=config.get("configurable", {}) | (correction.as_configurable() if correction else {}),
             context=config.get("context"),
             recursion_limit=config.get("recursion_limit"),
-            one_step=self._must_stop_ahead(),
+            one_step=self._must_stop_after(head),
         )
         journal = BranchJournal(self.branch)
         ledger = (
@@ -148,8 +150,7 @@ class Player:
         )
         return Execution(self.thread, plan, journal, ledger).run(settings.REVIEWAPP_PROGRESS_TIMEOUT)
 
-    def _must_stop_ahead(self) -> bool:
-        head = self.thread.head()
+    def _must_stop_after(self, head: Place | None) -> bool:
         number = head.saved.metadata.get("step", 0) if head else 0
         return any(
             cue.step.number > number and (isinstance(cue, Forked) or (isinstance(cue, Edited) and cue.on_arrival))
