@@ -12,10 +12,10 @@ from uuid import UUID
 import psycopg
 from django.db import connection, transaction
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 
 from reviewapp.launcher.database import django_on_database
 from tests.support.postgres import throwaway_home
+from tests.support.statements import counted_statements
 
 SIZES = (1_000, 1_000_000)
 ROUNDS = 7
@@ -97,9 +97,9 @@ def _compare_pages(browser: Client) -> None:
     for size in SIZES * ROUNDS:  # in turns, against drift
         _use(f"events_{size}")
         for name, query in _pages(size).items():
-            with CaptureQueriesContext(connection) as made:
+            with counted_statements() as statements:
                 assert b"log-sentence" in browser.get(f"/audit/?{query}").content, name
-            queries[name, size] = len(made)
+            queries[name, size] = statements.call_count
             seconds[name, size] += [_timed(browser.get, f"/audit/?{query}") for _ in range(REPEATS)]
     print(f"{'Median ms':24}{SIZES[0]:>10,}{SIZES[1]:>11,}{'ratio':>7}  queries")
     for name in _pages(0):

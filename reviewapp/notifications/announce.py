@@ -5,7 +5,6 @@ from uuid import UUID, uuid4, uuid5
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q, QuerySet
 
 from reviewapp import jobs
 from reviewapp.accounts.access import Ability, require
@@ -13,15 +12,16 @@ from reviewapp.audit.log import record
 from reviewapp.notifications.audience import people_concerned
 from reviewapp.notifications.models import Destination, Notification, Topic
 from reviewapp.notifications.outbox import PRIORITY, wake
+from reviewapp.prepared import Select
 from reviewapp.runs.models import Review
 
 ANNOUNCE = "reviewapp.announce"
 
+_ENABLED = Select(Destination, "WHERE enabled")
 
-def destinations_for(topic: str, graph: str) -> QuerySet[Destination]:
-    return Destination.objects.filter(
-        Q(graphs=[]) | Q(graphs__contains=[graph]), enabled=True, topics__contains=[topic]
-    )
+
+def destinations_for(topic: str, graph: str) -> list[Destination]:
+    return [found for found in _ENABLED.all() if topic in found.topics and found.covers(graph)]
 
 
 def announce_later(topic: Topic, review: Review, *, users: Iterable[User] = (), note: str = "") -> None:

@@ -18,28 +18,24 @@ from reviewapp.triage.hooks import review_assigned, review_overdue
 @receiver(hooks.review_opened)
 def opened(review: Review, **kwargs: Any) -> None:
     # Where the supervisor may decide, people hear only of what it leaves to them.
-    if _is_wanted(Topic.OPENED, review) and not acts_on(review.graph):
+    if destinations_for(Topic.OPENED, review.graph) and not acts_on(review.graph):
         announce_later(Topic.OPENED, review)
 
 
 @receiver(person_called)
 def left_to_a_person(review: Review, why: str, **kwargs: Any) -> None:
-    if _is_wanted(Topic.OPENED, review):
+    if destinations_for(Topic.OPENED, review.graph):
         announce_later(Topic.OPENED, review, note=f"The supervisor left this to a person. {why}")
 
 
 @receiver(review_assigned)
 def assigned(review: Review, **kwargs: Any) -> None:
-    if review.assignee and _is_wanted(Topic.ASSIGNED, review):
+    if review.assignee and destinations_for(Topic.ASSIGNED, review.graph):
         announce_later(Topic.ASSIGNED, review, users=[review.assignee])
 
 
 @receiver(review_overdue)
 def overdue(review: Review, outcome: str, users: Iterable[User] = (), **kwargs: Any) -> None:
-    if _is_wanted(Topic.OVERDUE, review):
+    if destinations_for(Topic.OVERDUE, review.graph):
         note = f"It passed its deadline, and was {outcome}."
         announce_later(Topic.OVERDUE, review, users=filter(None, [*users, review.assignee]), note=note)
-
-
-def _is_wanted(topic: Topic, review: Review) -> bool:
-    return destinations_for(topic, review.graph).exists()

@@ -1,9 +1,12 @@
+from reviewapp.prepared import Select
 from reviewapp.runs.models import Review
 from reviewapp.supervisor.models import Advice, Mandate
 
+_MANDATE = Select(Mandate, "WHERE graph = %s")
+
 
 def mandate_for(graph: str) -> Mandate | None:
-    return Mandate.objects.filter(graph=graph).first()
+    return _MANDATE.first(graph)
 
 
 def acts_on(graph: str) -> bool:

@@ -13,6 +13,7 @@ from reviewapp.audit.chain import seal
 from reviewapp.audit.log import record
 from reviewapp.audit.models import Event, Link
 from tests.support.driver import at_once
+from tests.support.statements import counted_statements
 
 
 @pytest.fixture(autouse=True)
@@ -176,10 +177,11 @@ def test_racing_writers_sealers_and_verifiers_make_one_chain():
     assert verify() == Link.objects.get(position=45).hash
 
 
-def test_recording_is_one_statement(django_assert_num_queries):
+def test_recording_is_one_statement():
     write()
-    with transaction.atomic(), django_assert_num_queries(1):
+    with transaction.atomic(), counted_statements() as statements:
         write()
+    assert statements.call_count == 1
 
 
 def test_an_old_key_still_verifies_while_it_is_listed(settings):

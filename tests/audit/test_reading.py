@@ -6,14 +6,13 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from reviewapp.audit import export
 from reviewapp.audit.log import append, record
 from reviewapp.audit.models import Event
 from reviewapp.formats.spreadsheets import cell
 from tests.support.people import browser_of, person
+from tests.support.statements import counted_statements
 from tests.web.html import parse, text_of
 
 MARKUP = '<script>alert(1)</script><img src="//evil.example/x.png"> ![x](https://evil.example/y.png)'
@@ -78,9 +77,9 @@ def test_paging_shows_each_event_once_in_both_directions_with_as_many_queries(ap
 
     def walk(url, label):
         while url:
-            with CaptureQueriesContext(connection) as queries:
+            with counted_statements() as statements:
                 response = browser.get(url)
-            yield url, [int(sentence.split()[-1]) for sentence in sentences(response)], len(queries)
+            yield url, [int(sentence.split()[-1]) for sentence in sentences(response)], statements.call_count
             url = next(iter(parse(content(response)).xpath(f"//a[text()='{label}']/@href")), None)
 
     urls, pages, queries = zip(*walk("/audit/?actor=bo", "Older"), strict=True)

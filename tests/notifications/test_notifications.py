@@ -3,8 +3,6 @@ import hmac
 from datetime import timedelta
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from reviewapp.accounts.models import GraphLimit
@@ -21,6 +19,7 @@ from tests.support.jobs import run_all, run_next
 from tests.support.people import browser_of, person
 from tests.support.processes import wait_until
 from tests.support.receivers import hook_server, smtp_server
+from tests.support.statements import counted_statements
 
 TOPICS = [Topic.OPENED, Topic.ASSIGNED, Topic.OVERDUE]
 ADMIN = "/admin/notifications/destination/"
@@ -195,9 +194,9 @@ def test_people_hear_only_of_what_the_supervisor_leaves_to_them(app, hook):
 def test_with_nothing_configured_a_new_review_costs_one_query_and_no_job(app):
     app.start("refund", tag="a", amount=5)
     review = Review.objects.get()
-    with CaptureQueriesContext(connection) as queries:
+    with counted_statements() as statements:
         receivers.opened(review)
-    assert (len(queries), run_next(delayed=True)) == (1, None)
+    assert (statements.call_count, run_next(delayed=True)) == (1, None)
 
 
 def test_only_admins_of_every_graph_set_destinations_and_the_log_holds_no_secret(app, hook):
