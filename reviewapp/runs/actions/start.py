@@ -53,5 +53,7 @@ def title_of(parsed_input: Any, graph: str) -> str:
     said = [m.get("content") for m in messages if isinstance(m, dict)] if isinstance(messages, list) else []
     if said and isinstance(said[-1], str) and said[-1].strip():
         return shorten(said[-1], 160)
+    if isinstance(tasks := value.get("tasks"), list) and tasks:
+        return f"{len(tasks):,} {'task' if len(tasks) == 1 else 'tasks'}"
     scalars = [f"{key}: {item}" for key, item in value.items() if isinstance(item, str | int | float) and item != ""]
     return shorten(", ".join(scalars), 120) or graph
