@@ -39,6 +39,13 @@ def test_edits_reflag_at_the_gate_and_cannot_bypass_it(app, sample):
     assert "/report.md" not in app.values(branch)["files"]
 
 
+def test_dots_in_a_source_are_not_taken_for_an_omission(app, tmp_path):
+    (tmp_path / "tool.md").write_text("Install offline with `tool install [tag ...]`.")
+    call_command("ingest", str(tmp_path))
+    payload = app.review(app.start("research", "How do I install offline?"))["payload"]
+    assert (payload["sources"], payload["flags"]) == (["tool.md"], [])
+
+
 def test_replay_needs_no_model(app, sample):
     branch = app.start("research", "What can video generation do now?", collection="sample")
     app.decide(branch)

@@ -47,6 +47,8 @@ class Evidence:
     def passage(self, finding: Finding) -> Passage | None:
         """Return the passage in which the quotation starts, if all of it is in the source. It may skip with "…"."""
         quote = finding.get("quote", "")
+        if quote.strip() and (whole := self._find(finding["source"], quote)):  # the dots may be the source's own
+            return whole
         parts = [self._find(finding["source"], part) for part in _ELLIPSIS.split(quote) if part.strip(" .")]
         return parts[0] if parts and all(parts) else None
 

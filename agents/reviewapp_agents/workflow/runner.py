@@ -29,6 +29,11 @@ class _Blocked(GraphInterrupt):
     """A dependency has paused or failed. This asks nothing, and leaves the step to be tried on resume."""
 
 
+@task
+def _placeholder() -> None:
+    """Stands where a step was scheduled that has since been changed or removed."""
+
+
 class Runner:
     """One pass over the plan. Make it inside the node.
 
@@ -63,10 +68,10 @@ class Runner:
         # LangGraph finds a task's saved result by its place in the order of calls, so every place is filled.
         for step in self._scheduled:
             if step is None:
-                task(name="edited")(lambda: None)()
+                _placeholder()
                 continue
             future = task(name=step["id"])(partial(run_step, step))()
-            future.add_done_callback(partial(Context.run, copy_context(), self._settle, step["id"]))
+            future.add_done_callback(partial(self._settle, copy_context(), step["id"]))
 
     def _run_step(self, step: Step) -> Result:
         given = self._given(step)
@@ -110,11 +115,12 @@ class Runner:
         said = (message.text for message in reversed(output["messages"]) if message.type == "ai")
         return Result(text=str(next(filter(None, said), "")), stamp=stamp(self._versions[step["id"]], given))
 
-    def _settle(self, name: str, future: Any) -> None:
+    def _settle(self, context: Context, name: str, future: Any) -> None:
+        """Runs wherever the task ended, so the stream writer needs the node's context."""
         outcome = CancelledError() if future.cancelled() else future.exception() or future.result()
         try:
             if details := self._describe(name, outcome):
-                self._emit({"type": "step_settled", "id": name, **details})
+                context.run(self._emit, {"type": "step_settled", "id": name, **details})
         finally:
             self._outcomes[name].set_result(outcome)
 
