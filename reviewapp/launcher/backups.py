@@ -9,6 +9,7 @@ from pathlib import Path
 
 from django.db import connection
 from psycopg.conninfo import make_conninfo
+from psycopg.pq import Conninfo
 
 from reviewapp.launcher.binaries import installed_programs
 from reviewapp.launcher.errors import LaunchError
@@ -45,7 +46,8 @@ def restore(source: Path) -> None:
 
 
 def _run(name: str, *arguments: str) -> None:
-    parameters = {key: value for key, value in connection.get_connection_params().items() if type(value) in (str, int)}
+    known = {option.keyword.decode() for option in Conninfo.get_defaults()}  # the rest are psycopg's own
+    parameters = {key: value for key, value in connection.get_connection_params().items() if key in known}
     # In the environment, because other users can read a command line.
     env = {**os.environ, "PGPASSWORD": parameters.pop("password")} if "password" in parameters else None
     command = [_program(name), "--no-password", f"--dbname={make_conninfo(**parameters)}", *arguments]

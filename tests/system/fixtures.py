@@ -5,8 +5,9 @@ from uuid import uuid4
 
 import pytest
 
+from tests.support.api import Api
 from tests.support.processes import wait_until
-from tests.support.stack import Stack
+from tests.support.stack import Stack, health
 from tests.system.graphs import CONFIG
 
 # A worker counts as lost only when a test says so, and never because the machine is busy.
@@ -18,6 +19,13 @@ class System(Stack):
     def declare_workers_lost(self):
         """Skip the wait for missed heartbeats. Call it while no worker is running."""
         self.sql(AGE_HEARTBEATS)
+
+    def start_other_web(self, env):
+        """Start a web process with settings of its own, for this test alone. Return it, and an admin's client."""
+        web = self.start_web(env=env)
+        self.webs.remove(web)
+        wait_until(lambda: health(web.url), "the web process")
+        return web, Api(web.url, self.api.token)
 
     def wait_until_idle(self):
         query = "SELECT 1 FROM procrastinate_jobs WHERE task_name = 'reviewapp.advance'"

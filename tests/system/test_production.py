@@ -4,26 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import psycopg
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.api import Api
 from tests.support.postgres import throwaway_home
 from tests.support.processes import wait_until
 from tests.support.stack import health
-
-
-@pytest.fixture
-def start_web(system):
-    """Start a second web process with settings of its own, and return it with an admin's client."""
-
-    def start(**env):
-        web = system.start_web(env=env)
-        system.webs.remove(web)
-        wait_until(lambda: health(web.url), "the web process")
-        return web, Api(web.url, system.api.token)
-
-    return start
 
 
 def lines(process, **wanted):
@@ -74,8 +59,8 @@ def test_metrics_follow_the_work_and_need_a_token(system, tag):
     assert httpx.get(f"{system.url}/metrics", trust_env=False).status_code == 401
 
 
-def test_full_pool_answers_503_and_sigterm_lets_requests_in_flight_finish(system, start_web):
-    web, api = start_web(REVIEWAPP_POOL_SIZE=2, REVIEWAPP_POOL_TIMEOUT=1)
+def test_full_pool_answers_503_and_sigterm_lets_requests_in_flight_finish(system):
+    web, api = system.start_other_web({"REVIEWAPP_POOL_SIZE": 2, "REVIEWAPP_POOL_TIMEOUT": 1})
     with api, ThreadPoolExecutor() as requests, psycopg.connect(system.postgres.url()) as blocker:
         blocker.execute("LOCK runs_review")
         in_flight = [requests.submit(api.get, "/reviews") for _ in range(2)]
@@ -92,7 +77,7 @@ def test_full_pool_answers_503_and_sigterm_lets_requests_in_flight_finish(system
     assert web.wait() == 0
 
 
-def test_backup_restores_into_a_new_data_folder_where_the_waiting_run_goes_on(system, tag, start_web, tmp_path):
+def test_backup_restores_into_a_new_data_folder_where_the_waiting_run_goes_on(system, tag, tmp_path):
     worker = system.start_worker()
     branch = system.api.start("payment", {"tag": tag})
     review = system.api.wait_for_review(branch)
@@ -112,7 +97,7 @@ def test_backup_restores_into_a_new_data_folder_where_the_waiting_run_goes_on(sy
         assert system.spawn("restore", tmp_path / "cut.dump", env=env).wait() == 1
         system.run("restore", backup, env=env)
         worker = system.start_worker(env)
-        web, api = start_web(**env)
+        web, api = system.start_other_web(env)
         with api:
             api.decide(review)
             assert api.wait_for_review(branch)["payload"] == "Close the account?"
