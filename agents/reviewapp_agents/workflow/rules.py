@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 from langchain_core.messages import AIMessage
 
@@ -50,10 +51,9 @@ def work(conversation: Conversation) -> AIMessage:
 
 
 def _name(topic: str, steps: list[Step]) -> str:
-    """Name a step after its longest word and the next."""
+    """Name a step after its longest pair of neighbouring words."""
     words = content_words(topic)
-    start = max(min(words.index(max(words, key=len)), len(words) - 2), 0) if words else 0
-    name = "-".join(words[start : start + 2])[:32] or "step"
+    name = max(map("-".join, pairwise(words)), key=len, default="".join(words))[:32] or "step"
     return f"{name}-{len(steps) + 1}" if name in ("answer", *(step["id"] for step in steps)) else name
 
 
