@@ -62,7 +62,7 @@ def merge(tasks: Sequence[Any], writes: Sequence[Any]) -> list[Task]:
         if isinstance(write, Mapping) and "changes" in write:
             for change in write["changes"]:
                 if task := by_id.get(change["id"]):  # a reviewer may have removed it meanwhile
-                    by_id[task["id"]] = cast(Task, {k: v for k, v in (task | change).items() if v is not None})
+                    by_id[task["id"]] = _without_none(task | change)
         elif write:
             items = [item for item in (write if isinstance(write, list | tuple) else [write]) if not is_blank(item)]
             by_id |= {number: new_task(number, item) for number, item in enumerate(items, max(by_id, default=0) + 1)}
@@ -147,6 +147,13 @@ class Selection:
             or task["id"] in self._ids
             or any(task["id"] in span for span in self._ranges)
         ]
+
+
+def _without_none(task: Any) -> Task:
+    # Every read of a list replays each change, and few of them remove a key.
+    return cast(
+        Task, {key: value for key, value in task.items() if value is not None} if None in task.values() else task
+    )
 
 
 def _is_record(item: Any) -> bool:

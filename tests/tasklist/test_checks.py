@@ -135,6 +135,8 @@ def test_evidence_catches_a_worker_that_only_says_so():
         ("Find the capital of Peru", "…", False),
         ("Find the capital of Peru", "The capital of Peru is Lima.", True),
         ("Ship order 17", "Shipped, tracking number 9912.", True),
+        ("Rate this review as good or bad", "Good", True),
+        ("Rate this review as good or bad", "Done", False),
         ("Is 9 prime?", "No.", True),
         ("Is 7 prime?", "Yes", True),
         ("Grade this essay", "B", True),

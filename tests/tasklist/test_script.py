@@ -11,7 +11,7 @@ from reviewapp_agents.offline import OfflineModel, call, reply
 from reviewapp_agents.tasklist import create_tasklist_agent
 from reviewapp_agents.tasklist.prompts import assigned
 from reviewapp_agents.tasks import Selection, merge
-from tests.agents.library import QUESTION, TIDES, Library
+from tests.agents.library import NEW_FARE, QUESTION, TIDES, Library
 from tests.tasklist.scripts import batches, numbered, statuses, thread, worker
 
 
@@ -49,7 +49,7 @@ def test_offline_model_writes_tasks_and_answers_them_from_the_knowledge_base(str
     values = thread(streaming=streaming, verify=True).ask(QUESTION).values
     first, second = values["tasks"]
     assert (first["task"], first["result"]) == ("How high are spring tides?", f"“{TIDES}” [tides.md]")
-    assert "fare" in second["result"]
+    assert second["result"] == f"“{NEW_FARE}” [fares.md]"
     assert [task["verdict"] for task in values["tasks"]] == ["correct", "correct"]
     assert values["messages"][-1].text == "2 of 2 tasks are done."
 

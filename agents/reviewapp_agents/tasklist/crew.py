@@ -155,7 +155,8 @@ def batch_node(agent: Agent, ask: Callable[[Batch], str], settle: Settle) -> Run
         return {"tasks": changed(changes), "counts": {key: after[key] - before[key] for key in after}}  # type: ignore[literal-required]
 
     def run(batch: Batch) -> dict[str, Any]:
-        state, cause = {}, ""
+        state: Any = {}
+        cause = ""
         try:
             for values in agent.stream(*start(batch), stream_mode="values"):
                 state = values
@@ -164,7 +165,8 @@ def batch_node(agent: Agent, ask: Callable[[Batch], str], settle: Settle) -> Run
         return finish(batch, state, cause)
 
     async def arun(batch: Batch) -> dict[str, Any]:
-        state, cause = {}, ""
+        state: Any = {}
+        cause = ""
         try:
             async for values in agent.astream(*start(batch), stream_mode="values"):
                 state = values

@@ -18,7 +18,7 @@ from reviewapp_agents.tasks import Selection, Task, as_records, changed, count, 
 class Dispatcher:
     defaults: Settings
 
-    def __call__(self, state: Mapping[str, Any]) -> Command[Literal["work", "verification", "failures", "summary"]]:
+    def __call__(self, state: Any) -> Command[Literal["work", "verification", "failures", "summary"]]:
         settings = self.defaults.for_run(state)
         tasks = as_records(state["tasks"])
         update: dict[str, Any] = {}

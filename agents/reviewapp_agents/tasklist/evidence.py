@@ -28,11 +28,13 @@ def lacks_evidence(number: int, task: str, result: str) -> str | None:
     if not re.search(r"\w", result):
         return "No evidence: the result is empty."
     said = _stems(re.sub(rf"(?i)\b(?:task|item)\s*#?{number}\b", " ", result))
-    said, asked = said - _CLAIM_STEMS, _stems(task)
-    if not said:
-        return "No evidence: the result only says that the task is done."
-    picks_an_option = re.search(r"(?i)\b(?:or|one of)\b", task) and 2 * len(said) < len(asked)
-    return None if said - asked or picks_an_option else "No evidence: the result only restates the task."
+    asked = _stems(task)
+    picks_an_option = re.search(r"(?i)\b(?:or|one of)\b", task) and said <= asked and 0 < 2 * len(said) < len(asked)
+    if said - asked - _CLAIM_STEMS or picks_an_option:
+        return None
+    if said - _CLAIM_STEMS:
+        return "No evidence: the result only restates the task."
+    return "No evidence: the result only says that the task is done."
 
 
 def _stems(text: str) -> set[str]:

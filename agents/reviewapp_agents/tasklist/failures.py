@@ -6,9 +6,9 @@ from typing import Any, Literal
 from langgraph.types import Command, interrupt
 
 from reviewapp_agents.corrections import Correction, current_step
-from reviewapp_agents.tasks import Change, Selection, Task, as_records, changed, count, describe
+from reviewapp_agents.tasks import Change, Selection, Task, as_records, changed, describe
 
-SHOWN = 20
+SHOWN = 10
 
 _ANSWER = {
     "type": "object",
@@ -31,7 +31,7 @@ _ANSWER = {
     "additionalProperties": False,
 }
 _CHOICES = """\
-- **Retry** runs them again, with your correction.
+- **Retry** runs the failed tasks again, with your correction.
 - **Accept**, or Approve, counts a task as done with the result that it has. One with no result is skipped.
 - **Skip**, or Reject, leaves them undone."""
 
@@ -41,7 +41,7 @@ def reopened(tasks: Iterable[Task]) -> list[Change]:
     return [{"id": task["id"], "status": "pending", "attempts": 0, "accepted": None} for task in tasks]
 
 
-def review_failures(state: Mapping[str, Any]) -> Command[Literal["dispatch"]]:
+def review_failures(state: Any) -> Command[Literal["dispatch"]]:
     tasks = as_records(state["tasks"])
     failed = [task for task in tasks if task["status"] == "failed"]
     if not failed or state.get("rerun"):  # an edit or a fork has already said what to do
@@ -51,20 +51,19 @@ def review_failures(state: Mapping[str, Any]) -> Command[Literal["dispatch"]]:
 
 
 def _question(tasks: Sequence[Task], failed: Sequence[Task]) -> dict[str, Any]:
-    counts, step = count(task["status"] for task in tasks), current_step()
+    step = current_step()
     listed = f" The first {SHOWN} failures are below, and all are on the run's page." if len(failed) > SHOWN else ""
     return {
         "type": "gate",
         "title": f"{len(failed):,} of {len(tasks):,} {'task' if len(tasks) == 1 else 'tasks'} failed",
-        "summary": f"Done: {counts['done']:,}. Whatever you choose, those are kept.{listed}\n\n{_CHOICES}",
+        "summary": f"Finished tasks are kept, whatever you choose.{listed}\n\n{_CHOICES}",
         "flags": [_flag(task) for task in failed[:SHOWN]],
-        "counts": counts,
         "suggested_fork": {"step": step, "patch": {"rerun": "failed"}} if step else None,
     }
 
 
 def _flag(task: Task) -> dict[str, Any]:
-    result = f"\nResult: {task['result'][:300]}" if task.get("result") else ""
+    result = f" → {task['result'][:300]}" if task.get("result") else ""
     return {
         "task": task["id"],
         "claim": f"#{task['id']} {describe(task)[:300]}{result}",

@@ -1,6 +1,7 @@
 """Search the knowledge base for a whole batch in one call."""
 
 import json
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from langchain.tools import ToolRuntime
@@ -28,14 +29,20 @@ def lookup_tool(knowledge: KnowledgeBase) -> BaseTool:
             passages = knowledge.search(
                 query,
                 collection=runtime.state.get("collection") or DEFAULT_COLLECTION,
-                limit=1,
+                limit=3,
                 exclude=correction.exclude_sources,
                 earliest=correction.earliest_date,
             )
-            best.append(_describe(passages[0]) if passages else None)
+            best.append(_describe(_current(passages)) if passages else None)
         return json.dumps(best, ensure_ascii=False)
 
     return read(look_up)
+
+
+def _current(passages: Sequence[Passage]) -> Passage:
+    """Return the best passage, unless the document that replaces its own matches too."""
+    best = passages[0]
+    return next((each for each in passages if each.document.source == best.document.successor), best)
 
 
 def _describe(passage: Passage) -> dict[str, str]:

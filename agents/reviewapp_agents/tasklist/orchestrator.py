@@ -65,7 +65,7 @@ def _without_tasks(message: AnyMessage) -> AnyMessage:
     return message.model_copy(update={"tool_calls": calls, "content": content, "additional_kwargs": extras})
 
 
-def intake(state: Mapping[str, Any]) -> Command[Literal["plan", "dispatch"]]:
+def intake(state: Any) -> Command[Literal["plan", "dispatch"]]:
     """With tasks to do, the user's message is the workers' instructions. Otherwise it is the objective to plan for."""
     said = next((each.text for each in reversed(state["messages"]) if each.type == "human"), "").strip()
     has_work = any(task["status"] == "pending" for task in as_records(state["tasks"]))

@@ -10,9 +10,10 @@ from reviewapp.errors import NotFound
 from reviewapp.masking import masked
 from reviewapp.runs.models import Branch, Step
 from reviewapp.runs.threads import thread_of
-from reviewapp_agents.tasks import STATUSES, TASKS_FORMAT, Task, as_records, describe, spell_out
+from reviewapp_agents.tasks import TASKS_FORMAT, Task, as_records, describe, spell_out
 
-_RANK = {status: rank for rank, status in enumerate(STATUSES)}
+# Pending and done rank alike, so that a row stays in its place when its task is finished.
+_RANK = {"failed": 0, "skipped": 1, "pending": 2, "done": 2}
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,9 @@ def shown(task: Task) -> dict[str, Any]:
 
 def rerun_step(branch: Branch) -> Step:
     """Return the latest step from which a fork keeps all finished work, and goes on to hand out tasks."""
-    newest = branch.steps.filter(caller="", pruned=False).order_by("-checkpoint")[:5]
+    newest = branch.steps.filter(caller="").order_by("-checkpoint")[:5]
     step = next((step for step in newest if step.next and step.next != ["summary"]), None)
-    if step is None:
+    if step is None or step.pruned:
         raise NotFound("This branch's steps were pruned, so its tasks cannot be run again. Export them for a new run.")
     return step
 

@@ -1,5 +1,6 @@
 """What the Run screen and the export show of a task list."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -56,7 +57,11 @@ class TaskPanel:
         events = self.branch.activity.get("events", [])
         last = next((each for each in events if isinstance(each, dict) and each.get("type") == "tasklist.progress"), {})
         settled, pending = last.get("done", 0) + last.get("failed", 0), self.listed.counts["pending"]
-        return seconds_so_far * pending / settled if self.branch.is_busy and settled and pending else None
+        if not (self.branch.is_busy and settled and pending):
+            return None
+        seconds: float = seconds_so_far * pending / settled
+        unit = 5 if seconds <= 55 else 60
+        return unit * math.ceil(seconds / unit)
 
 
 def task_panel(branch: Branch, query: Mapping[str, Any]) -> TaskPanel | None:

@@ -1,0 +1,35 @@
+from playwright.sync_api import expect
+
+from tests.browser.steps import branch_shown, click_through, expect_status, open_waiting_review
+from tests.browser.test_accessibility import problems_of
+
+
+def test_upload_a_list_review_its_failures_and_run_a_ticked_task_again(page, stack):
+    def upload(content):
+        page.get_by_label("Or a file of tasks").set_input_files({"name": "a.csv", "mimeType": "", "buffer": content})
+
+    page.goto("/runs/new/?graph=tasklist")
+    page.get_by_text("More inputs").click()
+    page.get_by_label("Require evidence").select_option(label="Yes")
+    upload(b"who;what\nada;xylophones")
+    page.get_by_role("button", name="Start the run").click()
+    expect(page.get_by_role("alert")).to_contain_text("a.csv: It has no column named task")
+    upload("Who;Task\r\nZoë;xylophones\r\nBob;zeppelins".encode("cp1252"))
+    click_through(page, "Start the run")
+    expect(page.locator("#task-progress")).to_contain_text("2 failed")
+    expect(page.locator("#task-1")).to_contain_text("who: Zoë")
+    assert not problems_of(page)
+
+    run_url = page.url
+    open_waiting_review(page, "2 of 2 tasks failed")
+    page.get_by_label("What to do").select_option(label="skip")
+    click_through(page, "Send the answer")
+    page.goto(run_url)
+    expect_status(page, "done")
+
+    page.get_by_label("Choose task 2").check()
+    page.get_by_role("button", name="Run some again").click()
+    click_through(page, "Start the fork")
+    expect_status(page, "waiting")
+    tasks = stack.api.branch(branch_shown(page, stack))["values"]["tasks"]
+    assert [task["status"] for task in tasks] == ["skipped", "failed"]
