@@ -14,6 +14,11 @@ TESTS = Path(__file__).parents[1]
 PATIENCE_MS = int(os.environ.get("REVIEWAPP_TEST_PATIENCE_MS", 60_000))
 
 
+def pytest_itemcollected(item):
+    # The first test would otherwise pay for starting everything out of its own time limit.
+    item.add_marker(pytest.mark.timeout(180, func_only=True))
+
+
 @pytest.fixture(scope="package")
 def chromium():
     path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -32,6 +37,7 @@ def installation(chromium, tmp_path_factory):
     project["graphs"]["talks"] = f"{TESTS}/web/graphs/talking.py:talks"
     config.write_text(json.dumps(project))
     with Stack(config=config) as stack:
+        assert stack.api.read("/reviews")["count"] == 0  # which also adds `admin`
         yield stack
 
 
@@ -50,7 +56,8 @@ def browsers(chromium, installation):
 
     def browser_of(name):
         if name not in contexts:
-            installation.api if name == "admin" else installation.add_user(name)
+            if name != "admin":
+                installation.add_user(name)
             contexts[name] = chromium.new_context(base_url=installation.url, viewport={"width": 1360, "height": 860})
             contexts[name].set_default_timeout(PATIENCE_MS)
             with contexts[name].new_page() as page:
