@@ -1,10 +1,13 @@
 """Run management commands in the test's own process."""
 
 import io
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from django.core.management import CommandError, call_command
+
+from reviewapp.transfer.replay.keys import PLACEHOLDER
 
 TRAVELLING = Path(__file__).parent / "graphs" / "langgraph.json"
 
@@ -23,4 +26,7 @@ def command(*arguments):
         return Result(error.returncode, f"{out.getvalue()}{error}")
     except SystemExit as error:
         return Result(error.code, out.getvalue())
+    finally:
+        for name in [name for name, value in os.environ.items() if value == PLACEHOLDER]:
+            del os.environ[name]
     return Result(0, out.getvalue())

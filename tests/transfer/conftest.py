@@ -1,19 +1,7 @@
-import os
-
 import pytest
 from django.db import connection
 
 from tests.transfer.commands import TRAVELLING, command
-
-
-@pytest.fixture(autouse=True)
-def _keep_environment():
-    """A replay sets placeholder keys in its process."""
-    before = set(os.environ)
-    yield
-    for name in set(os.environ) - before:
-        if name.endswith("_API_KEY"):
-            del os.environ[name]
 
 
 @pytest.fixture
