@@ -1,4 +1,4 @@
-"""OpenID Connect, through mozilla-django-oidc. This adds discovery, and the issuer and audience checks that it omits."""
+"""OpenID Connect, through mozilla-django-oidc. This adds discovery, and checks of the issuer and the audience."""
 
 import logging
 from functools import cache
@@ -76,15 +76,15 @@ class Backend(_Configured, OIDCAuthenticationBackend):  # type: ignore[misc]
         claims: dict[str, Any] = super().verify_token(token, **options)
         audience = claims.get("aud")
         if self.OIDC_RP_CLIENT_ID not in (audience if isinstance(audience, list) else [audience]):
-            raise SuspiciousOperation("The token is for another client.")
+            raise jwt.InvalidAudienceError("The token is for another client.")
         if claims.get("iss") != _discover(settings.REVIEWAPP_OIDC_ISSUER)["issuer"]:
-            raise SuspiciousOperation("The token is from another issuer.")
+            raise jwt.InvalidIssuerError("The token is from another issuer.")
         return claims
 
     def get_or_create_user(self, access_token: str, id_token: str, payload: dict[str, Any]) -> User:
         profile = self.get_userinfo(access_token, id_token, payload)
         if not payload.get("sub") or profile.get("sub") != payload["sub"]:
-            raise SuspiciousOperation("The profile is not that of the token's subject.")
+            raise jwt.InvalidTokenError("The profile is not that of the token's subject.")
         return user_for_claims(payload["iss"], payload | profile)
 
 
