@@ -8,6 +8,7 @@ from django.contrib.auth.forms import AdminUserCreationForm, UserChangeForm
 from django.contrib.auth.models import Group, User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from procrastinate.contrib.django.models import ProcrastinateJob
 
 from reviewapp.accounts.access import ROLES, is_supervisor
 from reviewapp.accounts.audited_admin import AuditedAdmin, actor_of
@@ -18,6 +19,7 @@ from reviewapp.accounts.tokens import revoke_token
 from reviewapp.audit.log import SYSTEM, record
 
 admin.site.unregister([User, Group])
+admin.site.unregister(ProcrastinateJob)  # its actions would cancel and retry jobs with no audit event
 
 
 class GraphLimitInline(admin.TabularInline[GraphLimit, Any]):

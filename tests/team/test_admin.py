@@ -42,7 +42,7 @@ def test_every_admin_that_can_write_is_audited(ada, rf):
     request.user = ada
     for each in admin.site._registry.values():
         can_write = any(each.get_model_perms(request)[verb] for verb in ("add", "change", "delete"))
-        assert isinstance(each, AuditedAdmin) or not can_write, each
+        assert isinstance(each, AuditedAdmin) or not (can_write or each.get_actions(request)), each
 
 
 def test_a_users_life_is_logged_without_their_password(save):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from uuid import uuid4
 
 import pytest
+from django.contrib import admin
 from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.test import Client
@@ -30,6 +31,10 @@ OF_LIBRARIES = {
     "api:api-root": "It answers 404.",
     "api:openapi-json": "It describes the routes, and holds no data.",
     "api:openapi-view": "It describes the routes, and holds no data.",
+}
+QUERIES = {
+    "/api/v1/audit": "?run={runs}",  # a viewer may read one run's events, and only an admin all of them
+    "/admin/autocomplete/": "?app_label=policies&model_name=policy&field_name=escalate_to",
 }
 SOCKETS = {"ws/live/": Ability.VIEW}
 
@@ -96,11 +101,19 @@ def address_of(regex, ids):
         fitting = (text for text in (ids.get(section), "1", str(uuid4()), *pattern.split("|")) if text)
         values[name] = next(text for text in fitting if re.fullmatch(pattern, text))
         is_real |= values[name] in ids.values()
-    return "/" + template % values, is_real
+    address = "/" + template % values
+    return address + QUERIES.get(address, "").format(**ids), is_real
 
 
 def is_turned_away(response):
     return response.status_code in (401, 403) or "/login/" in response.headers.get("Location", "")
+
+
+def is_read_only(name, request):
+    """Whether this admin page makes a change that its model allows to nobody."""
+    model, _, verb = name.removeprefix("admin:").rpartition("_")
+    known = {f"{each.opts.app_label}_{each.opts.model_name}": each for each in admin.site._registry.values()}
+    return model in known and known[model].get_model_perms(request).get(verb) is False
 
 
 def body_of(response):
@@ -160,9 +173,8 @@ def test_every_route_keeps_its_rule(people, ids):
             walked += 1
             if rule.ability is None:
                 is_kept = MARKER.encode() not in body_of(response)
-            elif is_allowed:  # the admin itself forbids changes to what is read-only
-                is_read_only = name.startswith("admin:") and response.status_code == 403 and name.endswith("_add")
-                is_kept = is_read_only or not is_turned_away(response)
+            elif is_allowed:
+                is_kept = not is_turned_away(response) or is_read_only(name, response.wsgi_request)
             else:
                 is_kept = is_turned_away(response) or response.status_code == 405
             if not is_kept or (response.status_code >= 500 and address != "/healthz"):
@@ -172,10 +184,10 @@ def test_every_route_keeps_its_rule(people, ids):
 
 
 def test_a_session_opens_no_token_route_and_a_token_no_page(app, ids):
-    admin = person("admin", app.user, [])
+    ada = person("admin", app.user, [])
     for address, _, method, rule, _ in requests(ids):
         if rule.ability:
-            response = send(admin.clients["token" if rule.credential == "session" else "session"], method, address)
+            response = send(ada.clients["token" if rule.credential == "session" else "session"], method, address)
             assert is_turned_away(response) or response.status_code == 405, (method, address)
 
 

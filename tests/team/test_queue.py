@@ -218,7 +218,27 @@ def test_the_second_approver_is_shown_edits_and_can_agree_with_an_answer(app, bo
     client, path = client_of(bob.user), f"/reviews/{review['id']}/"
     shown = text_of(html_of(client, path))
     assert all(words in shown for words in ("ada edited the state", "elsewhere", "1 of 2 approvals", "Agree with this"))
-    assert client.post(f"{path}second/", {"approval": stale["id"]}).status_code == 409
-    assert client.post(f"{path}second/", {"approval": first["id"]}).status_code == 302
+    assert "Edited" in text_of(html_of(client, "/queue/rows/"))
+    assert "Agree" not in html_of(client, f"{path}approvals/?version={review['version']}")
+
+    def agree(approval, version):
+        return client.post(f"{path}second/", {"approval": approval["id"], "version": version}).status_code
+
+    attempts = [agree(stale, first["version"]), agree(first, review["version"]), agree(first, first["version"])]
+    assert attempts == [409, 409, 302]
     app.work()
     assert world.effects == ["elsewhere paid 5"]
+
+
+def test_an_approval_given_again_after_a_reset_is_not_taken_for_a_double_click(app, bob, review):
+    govern("refund", two_approvers=True)
+    client, path = client_of(app.user), f"/reviews/{review['id']}/"
+
+    def approve_twice():
+        form = parse(html_of(client, path)).get_element_by_id("approve").find("form")
+        assert [client.post(form.action, dict(form.form_values())).status_code for _ in range(2)] == [302, 302]
+        return now(app, review)["first_approval"]["actor"]
+
+    assert approve_twice() == "ada"
+    bob.answer(review, "yes")
+    assert approve_twice() == "ada"

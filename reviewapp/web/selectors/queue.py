@@ -4,10 +4,11 @@ from dataclasses import asdict, dataclass, fields
 from urllib.parse import urlencode
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Collate
 from django.http import QueryDict
 
-from reviewapp.runs.models import Review
+from reviewapp.runs.models import Review, Step
 from reviewapp.runs.models.reviews import QUEUE_ORDER
 from reviewapp.runs.selectors.visible import reviews_for
 from reviewapp.triage.selectors import Criteria
@@ -92,6 +93,8 @@ def neighbours(user: User, review: Review, chosen: QueueFilter) -> tuple[Review 
 
 def _with_row_details(reviews: QuerySet[Review]) -> QuerySet[Review]:
     """Join what a row shows, and leave out the columns that may hold megabytes."""
+    edits = Step.objects.filter(branch=OuterRef("branch"), checkpoint=Collate(OuterRef("step"), "C")).exclude(edited=[])
+    reviews = reviews.annotate(is_edited=Exists(edits))
     return reviews.select_related("branch__run", "assignee", "decision", "first_approval").defer(
         *("payload", "response_schema", "tool_schemas", "suggested_fork", "decision__value", "first_approval__value"),
         *("branch__activity", "branch__patch", "branch__next_input", "branch__run__input"),

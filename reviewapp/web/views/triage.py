@@ -23,7 +23,9 @@ from reviewapp.web.pages import POST, Request, go_to, is_fragment, page, submit_
 
 @page()
 def part(request: Request, review_id: UUID, name: str) -> HttpResponse:
-    return render(request, f"triage/{name}.html", {"review": get_review(request.user, review_id)})
+    """`version` is the one on the page, which is never offered an approval of a newer one."""
+    context = {"review": get_review(request.user, review_id), "shown": request.GET.get("version")}
+    return render(request, f"triage/{name}.html", context)
 
 
 @page(Ability.REVIEW, POST)
@@ -68,8 +70,8 @@ def second(request: Request, review_id: UUID) -> HttpResponse:
         first = Approval.objects.filter(pk=uuid_of(request.POST.get("approval", "")), review=review).first()
         if first is None:
             raise Conflict("The first approval has changed since you saw it. Look at it again.")
-        answer = Answer(first.action, first.value)
-        return decide(actor=request.user, review_id=review_id, version=first.version, answer=answer).is_final
+        version, answer = request.POST.get("version", ""), Answer(first.action, first.value)
+        return decide(actor=request.user, review_id=review_id, version=version, answer=answer).is_final
 
     is_final = once(actor=request.user, key=submit_key(request), request="", do=agree)
     messages.success(request, f"You approved {review}.{'' if is_final else ' It waits for a second approver.'}")
