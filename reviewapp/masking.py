@@ -17,7 +17,11 @@ def is_secret(key: object) -> bool:
 def masked(value: Any) -> Any:
     """Return a JSON value with the text under each secret key replaced."""
     if isinstance(value, dict):
-        return {key: MASK if _hides(key, item) else masked(item) for key, item in value.items()}
+        shown = {key: MASK if _hides(key, item) else masked(item) for key, item in value.items()}
+        if isinstance(value.get("description"), str) and "args" in value:  # LangChain spells the arguments out there
+            for secret in _secrets(value["args"]):
+                shown["description"] = shown["description"].replace(repr(secret)[1:-1], MASK).replace(secret, MASK)
+        return shown
     if isinstance(value, list | tuple):
         return [masked(item) for item in value]
     return value
@@ -41,6 +45,14 @@ def unmasked(edited: Any, original: Any) -> Any:
             for index, item in enumerate(edited)
         ]
     return edited
+
+
+def _secrets(value: Any, *, hidden: bool = False) -> list[str]:
+    if isinstance(value, dict):
+        return [text for key, item in value.items() for text in _secrets(item, hidden=hidden or _hides(key, item))]
+    if isinstance(value, list | tuple):
+        return [text for item in value for text in _secrets(item, hidden=hidden)]
+    return [value] if hidden and isinstance(value, str) and value else []
 
 
 def _hides(key: object, value: Any) -> bool:

@@ -4,7 +4,6 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from reviewapp.audit.models import Event
 from reviewapp.masking import masked
 from reviewapp.runs.models import Branch, Call, Decision, Review, Run, Step
 from reviewapp.runs.selectors.forks import savings_of
@@ -184,19 +183,3 @@ class ReviewOut(BaseModel):
             "decision": DecisionOut.of(review.decision) if review.status == Review.Status.DECIDED else None,
         }
         return cls.model_validate(vars(review) | derived)
-
-
-class EventOut(BaseModel):
-    id: int
-    actor: str
-    verb: str
-    at: datetime.datetime
-    sentence: str
-    run: UUID | None
-    reason: str
-    changes: dict[str, Any] = Field(description="`before` and `after`.")
-
-    @classmethod
-    def of(cls, event: Event) -> Self:
-        changes = {"before": event.before, "after": event.after}
-        return cls.model_validate(vars(event) | {"run": event.run_id, "sentence": str(event), "changes": changes})

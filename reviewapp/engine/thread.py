@@ -119,6 +119,13 @@ class Thread:
         saved = place.saved._replace(checkpoint=checkpoint)
         return graph._prepare_state_snapshot(saved.config, saved, saver=self.saver, live=live)
 
+    def failed_nodes(self, place: Place) -> list[str]:
+        """Name the nodes that raised at a step, or else all that were due to run there."""
+        if self.graph.error or len(place.next) < 2:
+            return place.next
+        raised = [task for task in self.snapshot(place, live=True).tasks if task.error]
+        return [task.name for task in raised if "CancelledError" not in repr(task.error)] or place.next
+
     def state(self, place: Place, *, live: bool = False) -> Any:
         """Return the state as the graph's own objects."""
         if not self.graph.error and self.subgraph(place.namespace):

@@ -89,3 +89,8 @@ def test_cancel_withdraws_the_review_and_a_finished_branch_cannot_be_cancelled(a
     assert app.reviews(branch) == []
     assert "cancelled" in app.try_decide(review).json()["detail"]
     assert app.post(f"/branches/{app.start('long', steps=1)}/cancel").status_code == 409
+
+
+def test_failure_names_only_the_node_that_raised(shapes, world):
+    world.set_orders({"mail": "down"})
+    assert shapes.review(shapes.start("flaky_sibling", tag="t"))["title"] == "Failed in flaky_send"

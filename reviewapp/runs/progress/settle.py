@@ -41,8 +41,9 @@ def fail(branch: Branch, thread: Thread, error: BaseException) -> None:
     try:
         with transaction.atomic():
             heads = thread.heads()
+            nodes = thread.failed_nodes(heads[0]) if heads else []
     except Exception:  # state that cannot be read may be the very cause, and must not hide it
-        heads = []
+        heads, nodes = [], []
     asked = {pending.fingerprint for pending in questions.interrupts(heads)}
     notices = []
     for review in branch.reviews.filter(delivery__in=Review.UNDELIVERED):
@@ -57,7 +58,7 @@ def fail(branch: Branch, thread: Thread, error: BaseException) -> None:
         branch.edited_at_step = ""
     branch.save()
     record(None, "branch.failed", branch, after={"error": summary})
-    payload = {"error": summary, "traceback": failures.traceback_of(error), "nodes": heads[0].next if heads else []}
+    payload = {"error": summary, "traceback": failures.traceback_of(error), "nodes": nodes}
     pending = Pending(Failure.name, Failure.name, payload, heads[-1].namespace if heads else "")
     reviews.open_review(branch, pending, heads[0].id if heads else "", " ".join(notices))
     hooks.branch_rested.send(Branch, branch=branch)
