@@ -210,6 +210,6 @@ LOGGING = {
     "loggers": {
         # Below these levels they repeat our own lines, or print addresses and arguments that may hold secrets.
         **{name: {"level": "WARNING"} for name in ("apprise", "httpx", "httpx2", "procrastinate", "uvicorn")},
-        **{name: {"level": "ERROR"} for name in ("django.request", "psycopg.pool")},
+        **{name: {"level": "ERROR"} for name in ("django.request", "psycopg")},
     },
 }
