@@ -87,7 +87,7 @@ def _check_header(text: str, name: str) -> None:
     except ValueError as error:
         if not _SIGNATURE.search(text[:200]):
             raise Invalid(f"{name} is not a Reviewapp export: it is not valid JSON ({error}).") from None
-        if isinstance(error, json.JSONDecodeError) and "\n" not in text[error.pos :].strip():
+        if isinstance(error, json.JSONDecodeError) and _stops_early(error):
             raise _truncated(name) from None
         raise Invalid(f"{name} is damaged: {error}.") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
@@ -97,6 +97,10 @@ def _check_header(text: str, name: str) -> None:
         raise Invalid(f"{name} is damaged: its version must be a whole number from 1.")
     if version > VERSION:
         raise Invalid(f"{name} is in a newer format: version {version}, and this release reads {VERSION}. Upgrade.")
+
+
+def _stops_early(error: json.JSONDecodeError) -> bool:
+    return error.msg.startswith("Unterminated string") or "}" not in error.doc[error.pos :]
 
 
 def _truncated(name: str) -> Invalid:

@@ -99,6 +99,7 @@ def test_bad_files_are_refused_whole_with_the_reason(app, export, forget_runs, s
     cuts = [100, len(good) // 2, good.index("é".encode()) + 1, len(good) - 3]
     for data, reason in (
         *((good[:cut], "is truncated") for cut in cuts),
+        (good.rstrip()[:-1] + b",}", "is damaged: "),
         (b"", "is empty"),
         (b"order,total\n", "not a Reviewapp export"),
         (b'{"graphs": {}}', "not a Reviewapp export"),
