@@ -19,7 +19,7 @@ from reviewapp.web.live.routing import sockets  # noqa: E402
 protocol = ProtocolHandler()
 
 
-async def http(scope: dict[str, Any], receive: Any, send: Any) -> None:
+async def http(scope: Any, receive: Any, send: Any) -> None:
     await (protocol if PATHS.match(scope["path"]) else pages)(scope, receive, send)
 
 

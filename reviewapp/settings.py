@@ -127,9 +127,7 @@ TEMPLATES = [
 
 DATABASES = {"default": env.db_url("DATABASE_URL", default="postgres:///reviewapp")}
 DATABASES["default"]["ENGINE"] = "reviewapp.operations.postgresql"
-DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = (
-    2  # the ORM itself prepares nothing
-)
+DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = 2  # the ORM itself prepares nothing
 DATABASES["default"]["OPTIONS"]["pool"] = {
     "min_size": 1,
     "max_size": max(env.int("REVIEWAPP_POOL_SIZE", default=20), 2),

@@ -133,7 +133,8 @@ class GroupAdmin(AuditedAdmin[Group], auth_admin.GroupAdmin):
 class TokenAdmin(AuditedAdmin[Token]):
     """People create their own tokens, on their account page. Here they can be revoked."""
 
-    list_display = fields = ["prefix", "name", "user", "purpose", "created_at", "revoked_at"]
+    list_display = ("prefix", "name", "user", "purpose", "created_at", "revoked_at")
+    fields = list_display
     list_filter = [("revoked_at", admin.EmptyFieldListFilter), "purpose"]
     search_fields = ["prefix", "name", "user__username"]
     actions = ["revoke"]

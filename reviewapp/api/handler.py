@@ -32,12 +32,13 @@ class ProtocolHandler(ASGIHandler):
         self._threads = ThreadPoolExecutor(settings.DATABASES["default"]["OPTIONS"]["pool"]["max_size"], "protocol")
 
     def load_middleware(self, is_async: bool = False) -> None:
-        self._view_middleware, self._template_response_middleware, self._exception_middleware = [], [], []
+        none: list[Any] = []
+        self._view_middleware = self._template_response_middleware = self._exception_middleware = none
         chain: Any = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
         for middleware in (CorsMiddleware, observe, _Security):
             chain = convert_exception_to_response(middleware(chain))
         self._middleware_chain = chain
 
-    async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         routing.threads.set(self._threads)
         await self.handle(scope, receive, send)

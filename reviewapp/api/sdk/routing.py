@@ -1,7 +1,7 @@
 """The frame of every route: the key, the body, errors, and one trip to a thread for all the database work."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent.futures import Executor
 from contextvars import ContextVar, copy_context
 from typing import Any, ParamSpec, TypeVar
@@ -75,7 +75,7 @@ async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
     return await sync_to_async(call)()
 
 
-def route(*, only_reads: bool = False, **handlers: Handler) -> Callable[..., Awaitable[HttpResponseBase]]:
+def route(*, only_reads: bool = False, **handlers: Handler) -> Callable[..., Any]:
     """Make a view from a handler for each method. A GET needs the viewer role, and a POST that changes things more."""
     rule = TokenRule(Ability.VIEW if only_reads or not handlers else None)
 

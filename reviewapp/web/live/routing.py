@@ -14,7 +14,7 @@ _live: Any = LiveSocket.as_asgi()
 _deny: Any = WebsocketDenier.as_asgi()
 
 websocket_urlpatterns: list[Any] = [path("ws/live/", _live)]
-_router: Any = CookieMiddleware(URLRouter([*websocket_urlpatterns, re_path("", _deny)]))  # type: ignore[list-item]
+_router: Any = CookieMiddleware(URLRouter([*websocket_urlpatterns, re_path("", _deny)]))
 
 
 async def sockets(scope: dict[str, Any], receive: Any, send: Any) -> None:
