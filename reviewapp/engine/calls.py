@@ -3,15 +3,15 @@
 import asyncio
 import builtins
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
+from langchain_core.runnables import ensure_config
 from langgraph.checkpoint.serde.base import SerializerProtocol
-from langgraph.config import get_config
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 
 from reviewapp.engine import failures
@@ -37,7 +37,14 @@ class Scope:
 
 
 scope: ContextVar[Scope | None] = ContextVar("reviewapp_scope", default=None)
-task_start: ContextVar[object] = ContextVar("reviewapp_task_start", default=None)
+task_start: ContextVar["TaskStart | None"] = ContextVar("reviewapp_task_start", default=None)
+
+
+@dataclass(frozen=True, eq=False)
+class TaskStart:
+    """One start of a task. It keeps the task's `configurable`, which a chain inside the node may replace."""
+
+    configurable: Mapping[str, Any]
 
 
 def call_digest(name: str, arguments: Any) -> str:
@@ -145,9 +152,10 @@ class Call:
             current_key.reset(key)
 
     def _request(self) -> Request:
-        configurable = get_config()["configurable"]
+        started = task_start.get()
+        configurable = started.configurable if started else {}
         steps = configurable.get("checkpoint_map") or {"": ""}
-        info = getattr(configurable.get("__pregel_runtime"), "execution_info", None)
+        info = getattr(ensure_config().get("configurable", {}).get("__pregel_runtime"), "execution_info", None)
         return Request(
             kind=self.kind,
             name=self.name,
@@ -157,7 +165,7 @@ class Call:
             root_step=steps.get("", ""),
             position=configurable.get("checkpoint_ns", ""),
             takes_arguments=self.takes_arguments,
-            attempt=(task_start.get(), getattr(info, "node_attempt", 1)),
+            attempt=(started, getattr(info, "node_attempt", 1)),
         )
 
     def _instead(self, verdict: Verdict) -> Any:

@@ -102,7 +102,12 @@ class Editor:
 
     def forget_answers(self) -> None:
         """Have unfinished tasks ask again, since what they were told was about the state before the edit."""
-        tasks = [task for scope in self._scopes for task, status in scope.place.tasks.items() if not status.finished]
+        tasks = [
+            task
+            for scope in self._scopes
+            for task, channel, _ in scope.place.saved.pending_writes or ()
+            if channel == RESUME and task in scope.place.tasks and not scope.place.tasks[task].finished
+        ]
         with cursor() as rows:
             rows.execute(_FORGET_ANSWERS, [self._thread.id, tasks, [RESUME, INTERRUPT]])
 

@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphDrained
+from langgraph.pregel.main import _coerce_context
 from langgraph.runtime import RunControl
 from langgraph.types import Command
 
@@ -22,6 +23,7 @@ from reviewapp.engine.desk import Desk
 from reviewapp.engine.journal import Journal, Ledger, Superseded
 from reviewapp.engine.recording import RecordingSaver, RecordingStore
 from reviewapp.engine.thread import Place, Thread
+from reviewapp.engine.typehints import hints_of
 
 _TICK_SECONDS = 0.15
 
@@ -135,7 +137,7 @@ class Execution:
             saver.first_read = [plan.head.saved if plan.head else None]
             sent = Command(resume=dict(plan.answers)) if plan.answers else plan.input
             options = {
-                "context": plan.context,
+                "context": _default_context(graph, plan.configurable) if plan.context is None else plan.context,
                 "stream_mode": list({*plan.stream_modes} - {"events"}),
                 "subgraphs": True,
                 "durability": "sync",
@@ -152,3 +154,14 @@ class Execution:
     def _on_step(self) -> None:
         if self._plan.one_step:
             self._control.request_drain()
+
+
+def _default_context(graph: Any, configurable: Mapping[str, Any]) -> Any:
+    """Fill a graph's context from `configurable` and its own defaults, as LangGraph's server does."""
+    if graph.context_schema is None:
+        return None
+    given = {key: configurable[key] for key in hints_of(graph.context_schema) if key in configurable}
+    try:
+        return _coerce_context(graph.context_schema, given)
+    except (TypeError, ValueError):  # it has required fields, which the graph may yet do without
+        return None

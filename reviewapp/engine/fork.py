@@ -66,7 +66,7 @@ def lineage_of(thread: Thread, place: Place) -> Lineage:
     is_head = not any(
         row["checkpoint_ns"] == place.namespace and row["checkpoint_id"] > place.id for row in checkpoints
     )
-    siblings, still_to_run = set(), place.next
+    siblings, finished_here, still_to_run = set(), set(), place.next
     for task in tasks:
         if not task["finished"]:
             continue
@@ -74,9 +74,12 @@ def lineage_of(thread: Thread, place: Place) -> Lineage:
             if not _leads_to(place.namespace, task["task_id"], task["path"]):
                 siblings.add(task["task_id"])
         elif is_head and not task["asked"]:  # a task that asked runs again, so that no answer is inherited
-            siblings.add(task["task_id"])
-    if is_head and siblings and thread.subgraph(place.namespace):
-        still_to_run = [task.name for task in thread.snapshot(place).tasks if task.id not in siblings]
+            finished_here.add(task["task_id"])
+    snapshot = thread.snapshot(place, live=True) if finished_here else None
+    if snapshot:
+        still_to_run = [task.name for task in snapshot.tasks if task.id not in finished_here]
+    if snapshot or thread.subgraph(place.namespace) is None:  # otherwise the graph refuses what they wrote
+        siblings |= finished_here
     steps = frozenset(
         row["checkpoint_id"]
         for row in checkpoints

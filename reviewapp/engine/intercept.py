@@ -19,7 +19,7 @@ from langgraph._internal._runnable import RunnableCallable, RunnableSeq
 from langgraph.pregel import _runner
 from langgraph.types import Command, PregelExecutableTask
 
-from reviewapp.engine.calls import Call, Scope, scope, task_start
+from reviewapp.engine.calls import Call, Scope, TaskStart, scope, task_start
 from reviewapp.engine.journal import Stored
 from reviewapp.engine.tools import declared_role, tool_role
 from reviewapp.engine.values import to_json
@@ -150,7 +150,7 @@ def _model_call(within: Scope, model: BaseChatModel, messages: Any, options: dic
 
 
 def _run_task(wrapped: Any, instance: None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    started = task_start.set(object())
+    started = task_start.set(TaskStart(args[0].config["configurable"]))
     try:
         return wrapped(_declared(args[0]), *args[1:], **kwargs)
     finally:
@@ -158,7 +158,7 @@ def _run_task(wrapped: Any, instance: None, args: tuple[Any, ...], kwargs: dict[
 
 
 async def _arun_task(wrapped: Any, instance: None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    started = task_start.set(object())
+    started = task_start.set(TaskStart(args[0].config["configurable"]))
     try:
         return await wrapped(_declared(args[0]), *args[1:], **kwargs)
     finally:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langgraph._internal._constants import ERROR, ERROR_SOURCE_NODE
 from langgraph.checkpoint.base import (
     BaseCheckpointSaver,
     ChannelVersions,
@@ -14,6 +15,7 @@ from langgraph.checkpoint.base import (
     CheckpointTuple,
     get_checkpoint_metadata,
 )
+from langgraph.pregel._task_status import CONTROL_WRITES
 from langgraph.store.base import BaseStore, Op, Result
 
 from reviewapp.engine.desk import Desk
@@ -38,6 +40,17 @@ def step_record(namespace: str, previous: str | None, checkpoint: Checkpoint, me
         at=datetime.datetime.fromisoformat(checkpoint["ts"]),
         todos=None if namespace else to_json(checkpoint["channel_values"].get("todos")),
     )
+
+
+def _kept(writes: Any) -> Any:
+    """Drop the output of a task that raised after its node had returned, as when its router fails.
+
+    LangGraph would count the task as finished, and a retry would end the run there without a word.
+    """
+    channels = {channel for channel, _ in writes}
+    if ERROR in channels and ERROR_SOURCE_NODE not in channels:
+        return [write for write in writes if write[0] in CONTROL_WRITES]
+    return writes
 
 
 class RecordingSaver(BaseCheckpointSaver[str]):
@@ -66,10 +79,10 @@ class RecordingSaver(BaseCheckpointSaver[str]):
         return await self._desk.acall(partial(self._put, *arguments), writes=True)
 
     def put_writes(self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = "") -> None:
-        self._desk.call(partial(self._saver.put_writes, config, writes, task_id, task_path), writes=True)
+        self._desk.call(partial(self._saver.put_writes, config, _kept(writes), task_id, task_path), writes=True)
 
     async def aput_writes(self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = "") -> None:
-        await self._desk.acall(partial(self._saver.put_writes, config, writes, task_id, task_path), writes=True)
+        await self._desk.acall(partial(self._saver.put_writes, config, _kept(writes), task_id, task_path), writes=True)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self._desk.call(partial(self._saver.get_tuple, config))

@@ -25,8 +25,7 @@ def state_of(
     thread: Thread, place: Place, shown_id: str, *, live: bool, inner: list[Place] | None = None
 ) -> dict[str, Any]:
     """`inner` are the subgraphs under way, to be shown inside their tasks."""
-    known = not thread.graph.error and thread.subgraph(place.namespace)
-    snapshot = thread.snapshot(place, live=live) if known else None
+    snapshot = thread.best_snapshot(place, live=live)
     parent = (place.saved.parent_config or {}).get("configurable", {}).get("checkpoint_id")
     where = {"thread_id": shown_id, "checkpoint_ns": place.namespace}
     tasks = [_task(thread, task, place, shown_id, inner) for task in snapshot.tasks] if snapshot else []

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from django.db import Error as DatabaseError
 from langchain_core.runnables import RunnableConfig
 from langgraph._internal._constants import NS_END, NS_SEP, TASKS
 from langgraph.channels import DeltaChannel
-from langgraph.checkpoint.base import Checkpoint, CheckpointTuple
+from langgraph.checkpoint.base import Checkpoint, CheckpointTuple, copy_checkpoint
 from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.constants import START
 from langgraph.pregel import Pregel
@@ -109,35 +110,43 @@ class Thread:
         found = next(self.graph.compiled.get_subgraphs(namespace=path, recurse=True), (None, None))[1]
         return found if isinstance(found, Pregel) else None
 
-    def snapshot(self, place: Place, *, live: bool = False) -> StateSnapshot:
-        """With `live`, the writes of tasks that have finished at this step count too."""
-        graph = self.subgraph(place.namespace) or self.graph.compiled
-        versions = dict(place.saved.checkpoint["channel_versions"])
+    def snapshot(self, place: Place, *, live: bool = False) -> StateSnapshot | None:
+        """With `live`, the writes of tasks that have finished at this step count too.
+
+        Returns None if the graph is unknown, or refuses what is stored. That may be the very failure under review.
+        """
+        graph = None if self.graph.error else self.subgraph(place.namespace)
+        if graph is None:
+            return None
         # Applying writes changes the checkpoint, which the caller may go on to use.
-        seen = {node: dict(channels) for node, channels in place.saved.checkpoint["versions_seen"].items()}
-        checkpoint: Any = {**place.saved.checkpoint, "channel_versions": versions, "versions_seen": seen}
-        saved = place.saved._replace(checkpoint=checkpoint)
-        return graph._prepare_state_snapshot(saved.config, saved, saver=self.saver, live=live)
+        saved = place.saved._replace(checkpoint=copy_checkpoint(place.saved.checkpoint))
+        try:
+            return graph._prepare_state_snapshot(saved.config, saved, saver=self.saver, live=live)
+        except DatabaseError:
+            raise
+        except Exception:  # from a reducer or a validator of the graph's own
+            return None
+
+    def best_snapshot(self, place: Place, *, live: bool) -> StateSnapshot | None:
+        return (self.snapshot(place, live=True) if live else None) or self.snapshot(place)
 
     def failed_nodes(self, place: Place) -> list[str]:
         """Name the nodes that raised at a step, or else all that were due to run there."""
-        if self.graph.error or len(place.next) < 2:
-            return place.next
-        raised = [task for task in self.snapshot(place, live=True).tasks if task.error]
+        snapshot = self.snapshot(place) if len(place.next) > 1 else None
+        raised = [task for task in snapshot.tasks if task.error] if snapshot else []
         return [task.name for task in raised if "CancelledError" not in repr(task.error)] or place.next
 
     def state(self, place: Place, *, live: bool = False) -> Any:
         """Return the state as the graph's own objects."""
-        if not self.graph.error and self.subgraph(place.namespace):
-            return self.snapshot(place, live=live).values
-        return self._state_of_unknown_graph(place)
+        snapshot = self.best_snapshot(place, live=live)
+        return snapshot.values if snapshot else self._stored_state(place)
 
     def values(self, place: Place | None = None) -> Any:
         """Return the state as JSON, without private keys: at a step, or by default as it is now."""
         at = place or self.head()
         return public(to_json(self.state(at, live=place is None))) if at else {}
 
-    def _state_of_unknown_graph(self, place: Place) -> dict[str, Any]:
+    def _stored_state(self, place: Place) -> dict[str, Any]:
         """Replay the keys that are stored as changes with the root's reducers, which subagents share."""
         checkpoint = place.saved.checkpoint
         state = {

@@ -14,9 +14,10 @@ from reviewapp.engine.kinds import Answer, Breakpoint, Failure, HeldEffect
 from reviewapp.errors import Conflict, Forbidden, Invalid, NotFound
 from reviewapp.policies.terms import terms_of
 from reviewapp.protocol.models import EmptyThread, Stretch
-from reviewapp.protocol.rewind import lock_main, rewind
+from reviewapp.protocol.rewind import lock_main, rewind, step_in_thread
 from reviewapp.runs import reviews
 from reviewapp.runs.actions.decide import decide
+from reviewapp.runs.actions.fork import ForkRequest
 from reviewapp.runs.actions.send_input import send_input
 from reviewapp.runs.actions.start import start_run
 from reviewapp.runs.models import Branch, Review
@@ -47,8 +48,6 @@ def begin_stretch(*, actor: User, thread_id: UUID, request: RunRequest) -> Stret
     try:
         branch = None if empty else lock_main(actor, thread_id)
     except NotFound:
-        if request.command and EmptyThread.objects.filter(pk=thread_id).exists():
-            raise Conflict("This thread has not run yet, so nothing is waiting for an answer.") from None
         if not request.create_thread:
             raise
         branch = None
@@ -116,8 +115,9 @@ def _continue(actor: User, branch: Branch, request: RunRequest) -> Branch:
     return branch
 
 
-def _go_back(actor: User, parent: Branch, step: str, request: RunRequest) -> Branch:
-    branch = rewind(actor, parent, step)
+def _go_back(actor: User, main: Branch, step: str, request: RunRequest) -> Branch:
+    parent = step_in_thread(main, step).branch
+    branch = rewind(actor, main, parent, ForkRequest(step))
     if request.input is not None:
         return send_input(actor=actor, branch_id=branch.pk, input=request.input)
     if request.command and not branch.is_busy:

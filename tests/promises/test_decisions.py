@@ -91,3 +91,16 @@ def test_a_waiting_run_holds_no_worker(app):
     assert app.status(app.start("refund", tag="t", amount=5)) == "waiting"
     assert not ProcrastinateJob.objects.filter(task_name="reviewapp.advance").exists()
     assert not execute._running
+
+
+def test_an_edit_does_not_carry_an_earlier_answer_over_to_new_values(shapes):
+    branch = shapes.start("amount_then_note", amount=5)
+    shapes.answer(branch, "for 5")
+    note = shapes.review(branch)
+    shapes.edit(note, tag="harmless")
+    assert shapes.review(branch)["id"] == note["id"]
+    shapes.edit(branch, amount=5000)
+    assert shapes.review(branch)["payload"] == {"amount": 5000}
+    shapes.answer(branch, "for 5000")
+    shapes.answer(branch, "noted")
+    assert shapes.values(branch)["log"] == ["for 5000", "noted"]

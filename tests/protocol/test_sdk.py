@@ -221,3 +221,24 @@ def test_keys_roles_and_origins_are_checked(sdk, stack):
         headers = {"Origin": origin, "Access-Control-Request-Method": "POST"}
         response = httpx.options(stack.url + path, headers=headers, trust_env=False)
         assert response.headers.get("Access-Control-Allow-Origin") == allowed
+
+
+def test_going_back_twice_starts_from_the_same_state_each_time(sdk):
+    thread, _ = start(sdk, "long", steps=2)
+    last, _, first, _ = (state["checkpoint"] for state in sdk.threads.get_history(thread))
+    for note in ("a", "b"):
+        sdk.threads.update_state(thread, {"log": [note]}, checkpoint=first)
+        assert sdk.runs.wait(thread, "long")["log"] == [note]
+    assert sdk.threads.get_state(thread, last)["values"] == {"steps": 2, "n": 2, "log": []}
+
+
+def test_conversation_goes_on_unheld_after_an_update_of_a_finished_thread(sdk, stack):
+    thread, _ = start(sdk, "two_gates", tag="sdk-goes-on", amount=5)
+    for answer in ("no", "no"):
+        sdk.runs.wait(thread, "two_gates", command={"resume": answer})
+    sdk.threads.update_state(thread, {"amount": 6})
+    sdk.runs.wait(thread, "two_gates", input={"n": 1})
+    sdk.runs.wait(thread, "two_gates", command={"resume": "yes"})
+    assert stack.effects("sdk-goes-on") == ["sdk-goes-on paid 6"]
+    with refused(409, "has not run yet"):
+        sdk.threads.update_state(sdk.threads.create()["thread_id"], {"amount": 1})

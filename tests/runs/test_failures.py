@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from django.db import connection
 
 from tests.support.processes import wait_until
@@ -94,3 +95,34 @@ def test_cancel_withdraws_the_review_and_a_finished_branch_cannot_be_cancelled(a
 def test_failure_names_only_the_node_that_raised(shapes, world):
     world.set_orders({"mail": "down"})
     assert shapes.review(shapes.start("flaky_sibling", tag="t"))["title"] == "Failed in flaky_send"
+
+
+def test_retry_and_fork_run_a_router_that_raised_again(shapes, world):
+    branch = shapes.start("bad_router")
+    shapes.decide(branch)
+    failure = shapes.review(branch)
+    assert "nowhere" in failure["why"]
+    world.set_orders({"route": "fixed"})
+    fork = shapes.fork(branch, **failure["suggested_fork"])
+    shapes.decide(failure)
+    assert shapes.values(branch) == shapes.values(fork) == {"log": ["draft"], "n": 1}
+
+
+@pytest.mark.parametrize(
+    ("graph", "input", "patch"),
+    [
+        ("bad_reducer", {}, {"log": ["mended"]}),
+        ("clashing", {}, {"n": 1}),
+        ("spoilt", {"quantity": 1}, {"quantity": 2}),
+    ],
+)
+def test_state_that_the_graph_refuses_can_be_read_forked_and_mended(shapes, graph, input, patch):
+    branch = shapes.start(graph, input)
+    failure = shapes.review(branch)
+    assert shapes.status(branch) == "failed"
+    assert shapes.status(shapes.fork(branch, **failure["suggested_fork"])) == "failed"
+    assert shapes.client.get(f"/threads/{failure['run']}").json()["status"] == "error"
+    shapes.edit(failure, **patch)
+    shapes.decide(branch)
+    assert shapes.status(branch) in ("done", "waiting")
+    assert shapes.values(branch).items() >= patch.items()

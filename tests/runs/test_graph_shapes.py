@@ -130,3 +130,7 @@ def test_secrets_are_masked_and_survive_an_edit(shapes, world):
     shapes.decide(review)
     assert world.effects == ["hunter2"]
     assert "hunter2" not in str([shapes.get("/audit"), shapes.get("/runs"), shapes.branch(branch)])
+
+
+def test_context_has_its_defaults(shapes):
+    assert shapes.values(shapes.start("contextual"))["log"] == ["hello"]

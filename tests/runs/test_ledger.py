@@ -108,3 +108,8 @@ def test_parallel_forks_perform_a_new_effect_once(shapes, world, release):
     at_once(shapes.work, shapes.work, shapes.work, let_go)
     assert [shapes.status(fork) for fork in forks] == ["done"] * 3
     assert [line[0] for line in world.effects] == ["t", "u"]
+
+
+def test_calls_in_a_chain_with_its_own_configurable_stay_apart(shapes, world):
+    assert shapes.status(shapes.start("chained", tag="t")) == "done"
+    assert world.effects == ["t emailed a"] * 2

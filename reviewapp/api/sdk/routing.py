@@ -8,7 +8,6 @@ from typing import Any, ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
 from django.core.exceptions import RequestDataTooBig
-from django.db import connection
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -17,6 +16,7 @@ from reviewapp import jsonvalues
 from reviewapp.accounts.access import Ability
 from reviewapp.api.access import TokenRule
 from reviewapp.api.app import Request
+from reviewapp.connections import borrowed_connection
 from reviewapp.errors import Invalid, Refused, TooLarge
 from reviewapp.outages import is_outage
 from reviewapp.runs.refusals import log_refusal
@@ -64,11 +64,8 @@ async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
     """Give the connection back afterwards, since the request may go on to wait for minutes."""
 
     def call() -> T:
-        try:
+        with borrowed_connection():
             return function(*args, **kwargs)
-        finally:
-            if not connection.in_atomic_block:
-                connection.close()
 
     if pool := threads.get():
         return await asyncio.get_running_loop().run_in_executor(pool, copy_context().run, call)

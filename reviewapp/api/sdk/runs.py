@@ -116,7 +116,8 @@ def _begin(request: Request, thread_id: UUID, *, streamed: bool = False) -> Stre
         raise Invalid(f"Reviewapp does not support stream_mode={unknown[0]}. Use {', '.join(stretches.MODES)}.")
     if wanted.command and wanted.input is not None:
         raise Invalid("Send input or a command, not both.")
-    configurable = {key: value for key, value in wanted.config.configurable.items() if key != "thread_id"}
+    given = (wanted.context or {}) | wanted.config.configurable  # older graphs read their context from there
+    configurable = {key: value for key, value in given.items() if key != "thread_id"}
     step = wanted.step or str(configurable.pop("checkpoint_id", None) or "")
     if reserved := [key for key, value in configurable.items() if key.startswith("__") or (key in _RESERVED and value)]:
         raise Invalid(f"Reviewapp does not support config.configurable.{reserved[0]}.")

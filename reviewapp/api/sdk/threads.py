@@ -105,7 +105,8 @@ def get_state(request: Request, thread_id: UUID, checkpoint_id: str = "") -> Any
     if isinstance(found, EmptyThread):
         return snapshots.EMPTY
     if step := checkpoint_id or wanted.step:
-        return _state_at(found.main, find_step(found.main, step))
+        at = rewind.step_in_thread(found.main, step)
+        return _state_at(at.branch, at)
     if namespace := wanted.checkpoint.checkpoint_ns:
         last = found.main.steps.filter(namespace=namespace, pruned=False).last()
         return _state_at(found.main, last) if last else snapshots.EMPTY

@@ -9,8 +9,8 @@ from uuid import UUID
 from weakref import WeakKeyDictionary
 
 import psycopg
-from django.db import connection
 
+from reviewapp.connections import listener_parameters
 from reviewapp.protocol.stretches import CHANNEL
 
 POLL_SECONDS = 2
@@ -25,13 +25,9 @@ class _Listener:
         self._task = asyncio.create_task(self._listen(), context=contextvars.Context())
 
     async def _listen(self) -> None:
-        # Django's cursor class and adapters are for synchronous connections.
-        parameters = {
-            k: v for k, v in connection.get_connection_params().items() if k not in ("cursor_factory", "context")
-        }
         while True:
             with suppress(psycopg.Error):
-                async with await psycopg.AsyncConnection.connect(**parameters, autocommit=True) as database:
+                async with await psycopg.AsyncConnection.connect(**listener_parameters(), autocommit=True) as database:
                     await database.execute(f"LISTEN {CHANNEL}")
                     for key in self.waiters:
                         self._wake(key)

@@ -44,7 +44,7 @@ def edit_state(*, actor: User | None, review_id: UUID, version: str, patch: Any,
 
     for each in still_open:
         reviews.renew(each)
-    if review.kind == Failure.name:
+    if not any(each.kind == Breakpoint.name for each in still_open):
         editor.forget_answers()
     if any(each.kind in (Breakpoint.name, Failure.name) for each in still_open):  # to run at all would be to go on
         branch.save()

@@ -68,6 +68,9 @@ def fail(branch: Branch, thread: Thread, error: BaseException) -> None:
 def _rest(branch: Branch, thread: Thread, outcome: Outcome) -> None:
     heads = thread.heads()
     step = heads[0].id if heads else ""
+    if branch.edited_at_step and _answer_again(branch, heads):
+        enqueue(branch)
+        return
     asked = {pending.id: pending for pending in _questions(branch, thread, heads)}
     is_blocked = any(p.kind == Breakpoint.name and p.id != questions.OLD_STYLE_ID for p in asked.values())
     notices: dict[str, str] = {}
@@ -104,6 +107,20 @@ def _rest(branch: Branch, thread: Thread, outcome: Outcome) -> None:
         record(None, "branch.finished", branch)
     hooks.branch_rested.send(Branch, branch=branch)
     live.publish(branch.run)
+
+
+def _answer_again(branch: Branch, heads: list[Place]) -> bool:
+    """After an edit a node asks its earlier questions anew. Those that have not changed keep their answers."""
+    asked = [pending.fingerprint for pending in questions.interrupts(heads)]
+    unchanged = branch.reviews.filter(delivery=Review.Delivery.APPLIED, fingerprint__in=asked)
+    # A question that was asked twice, as after a failure, has the later answer.
+    latest = {review.fingerprint: review for review in unchanged.order_by("closed_at") if review.question.resumes}
+    waiting = {review.fingerprint for review in reviews.unsettled(branch)}
+    again = [review.pk for fingerprint, review in latest.items() if fingerprint not in waiting]
+    if again:
+        branch.reviews.filter(delivery=Review.Delivery.SENT).update(delivery=Review.Delivery.APPLIED)
+        branch.reviews.filter(pk__in=again).update(delivery=Review.Delivery.PENDING)
+    return bool(again)
 
 
 def _questions(branch: Branch, thread: Thread, heads: list[Place]) -> list[Pending]:

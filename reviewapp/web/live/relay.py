@@ -6,15 +6,14 @@ import json
 import logging
 import secrets
 from contextlib import suppress
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import psycopg
 from channels.db import database_sync_to_async
 from channels.layers import channel_layers
 from django.db import Error as DatabaseError
-from django.db import connection
 
+from reviewapp.connections import listener_parameters
 from reviewapp.runs.selectors.workers import live_workers
 from reviewapp.web.live.access_changes import CHANNEL, EVERYONE
 
@@ -45,7 +44,7 @@ class Relay:
         interrupted = False
         while True:
             try:
-                async with await psycopg.AsyncConnection.connect(**_parameters(), autocommit=True) as database:
+                async with await psycopg.AsyncConnection.connect(**listener_parameters(), autocommit=True) as database:
                     await database.execute(f"LISTEN {CHANNEL}")
                     self.listening.set()
                     if interrupted:  # whatever was sent meanwhile is lost
@@ -115,9 +114,3 @@ def relay() -> Relay:
     if loop not in _relays:
         _relays[loop] = Relay()
     return _relays[loop]
-
-
-def _parameters() -> dict[str, Any]:
-    # Django's cursor class and adapters are for synchronous connections.
-    parameters = connection.get_connection_params()
-    return {name: value for name, value in parameters.items() if name not in {"cursor_factory", "context"}}

@@ -13,6 +13,7 @@ import world
 from deep import Scripted, email, send_email
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_store
@@ -194,6 +195,40 @@ def functional(tag):
     return {"tag": mark(tag).result(), "answer": interrupt("Functional?")}
 
 
+@dataclass
+class Context:
+    greeting: str = "hello"
+
+
+def greet(state, runtime):
+    return {"log": [runtime.context.greeting]}
+
+
+def ask_amount_then_note(state):
+    return {"log": [interrupt({"amount": state["amount"]}), interrupt("Note?")]}
+
+
+def send_through_chain(state):
+    chained = RunnableLambda(lambda tag: {"tag": tag, "to": "a"}) | send_email
+    chained.invoke(state["tag"], {"configurable": {"session_id": "s"}})
+
+
+def send_again(state):
+    send_through_chain(state)
+
+
+def write_text_to_list(state):
+    return {"log": "text"}
+
+
+def spoil_quantity(state):
+    return {"quantity": "lots"}
+
+
+def route_by_world(state):
+    return {"open": "nowhere"}.get(world.order_status("route"), "tick")
+
+
 def around(inner):
     return chain(State, draft).add_node("inner", inner).add_edge("draft", "inner")
 
@@ -202,6 +237,13 @@ def beside(inner):
     return chain(State, left).add_node("inner", inner).add_edge(START, "inner").compile()
 
 
+contextual = StateGraph(State, Context).add_node(greet).add_edge(START, "greet").compile()
+amount_then_note = chain(State, ask_amount_then_note).compile()
+chained = chain(State, send_through_chain, send_again).compile()
+bad_reducer = chain(State, draft, write_text_to_list).compile()
+clashing = chain(State, tick).add_node("tock", tick).add_edge(START, "tock").compile()
+spoilt = chain(Order, spoil_quantity, ask_order).compile()
+bad_router = chain(State, draft).add_node(tick).add_conditional_edges("draft", route_by_world, ["tick"]).compile()
 pydantic_state = chain(Order, ask_order).compile()
 dataclass_state = chain(Basket, ask_basket).compile()
 even = chain(State, ask_even).compile()
