@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 from importlib import import_module
@@ -10,15 +11,23 @@ from tests.support.driver import Driver
 GRAPHS = Path(__file__).parent / "graphs" / "langgraph.json"
 
 
+def pytest_collection_finish():
+    """Spare the collector everything that has been imported, which it would otherwise scan again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _quick_flush():
     """Empty the tables between tests with DELETE, which is quicker than TRUNCATE and can pass the audit triggers."""
     from django.conf import settings
+    from django.core.management.commands import flush
     from django.db.backends.postgresql.operations import DatabaseOperations
 
     def sql_flush(self, style, tables, **options):
         shutil.rmtree(settings.REVIEWAPP_HOME / "audit", ignore_errors=True)  # the witness of the events that go
         others = ["checkpoints", "checkpoint_blobs", "checkpoint_writes", "store", "procrastinate_jobs"]
+        tables = [table for table in tables if table not in ("auth_permission", "django_content_type")]
         deletes = (f"DELETE FROM {self.quote_name(table)};" for table in (*tables, *others, "procrastinate_workers"))
         return ["SET LOCAL session_replication_role = replica;" + "".join(deletes)]
 
@@ -26,6 +35,7 @@ def _quick_flush():
     settings.SERVESTATIC_AUTOREFRESH = True  # or each new test client would index every static file
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(DatabaseOperations, "sql_flush", sql_flush)
+        patch.setattr(flush, "emit_post_migrate_signal", lambda *arguments: None)  # what it would create is kept
         yield
 
 

@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.stack import PASSWORD, Stack
 
 TESTS = Path(__file__).parents[1]
+BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]  # the lightest first
 PATIENCE_MS = int(os.environ.get("REVIEWAPP_TEST_PATIENCE_MS", 60_000))
 
 
@@ -21,13 +22,13 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(scope="package")
 def chromium():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Browser tests need Chromium on the PATH.")
     expect.set_options(timeout=PATIENCE_MS)
     # Not for the whole session: Django refuses to query while Playwright's event loop is running.
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="package")

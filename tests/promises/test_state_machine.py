@@ -26,8 +26,8 @@ def test_actions_in_any_order_keep_the_promises(app, world):
             self.consented = set()  # the amounts for which someone saw "Refund?" and said yes, or approved the payment
 
         def look(self):
-            for branch in self.branches:
-                self.seen += [review for review in app.reviews(branch) if review not in self.seen]
+            found = app.get("/reviews", status="open", run=self.run)["items"]
+            self.seen += [review for review in found if review not in self.seen]
 
         def is_current(self, review):
             return Review.objects.filter(pk=review["id"], status="open", version=review["version"]).exists()
@@ -117,8 +117,24 @@ def test_actions_in_any_order_keep_the_promises(app, world):
             app.work()
             self.promises_hold()
 
+    # One scripted walk, so that every rule is known to bite whichever ones Hypothesis goes on to draw.
+    walk = Machine()
+    for step, *arguments in (
+        (walk.start,),
+        (walk.edit, 0, 2),
+        (walk.lose_a_worker, 0),
+        (walk.work,),
+        (walk.decide, 1, True, False),
+        (walk.decide, 0, True, False),
+        (walk.deliver_a_job_again, 0),
+        (walk.fork, 0, 2, 3),
+        (walk.cancel, 1),
+    ):
+        step(*arguments)
+        walk.promises_hold()
+    assert {"decide 200", "decide 409", "edit 200", "fork", "cancel", "deliver", "takeover"} <= happened.keys()
+
     limits = settings(
         max_examples=8, stateful_step_count=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(seed(20261225)(Machine), settings=limits)
-    assert {"decide 200", "decide 409", "edit 200", "fork", "cancel", "deliver", "takeover"} <= happened.keys()

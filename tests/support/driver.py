@@ -5,7 +5,7 @@ The verbs (`start`, `decide`, `edit`, `fork`) insist on success and then run the
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
+from threading import Barrier, local
 from uuid import UUID
 
 from django.db import connection
@@ -16,7 +16,7 @@ class Driver:
     def __init__(self, user):
         from reviewapp.accounts.tokens import issue_token
 
-        self.user = user
+        self.user, self._clients = user, local()
         self.token = issue_token(actor=None, user=user)
 
     @classmethod
@@ -27,7 +27,10 @@ class Driver:
 
     @property
     def client(self):
-        return Client(headers={"Authorization": f"Bearer {self.token}"})
+        """One for each thread."""
+        if not hasattr(self._clients, "client"):
+            self._clients.client = Client(headers={"Authorization": f"Bearer {self.token}"})
+        return self._clients.client
 
     def get(self, path, **params):
         return _json(self.client.get(f"/api/v1{path}", params))
