@@ -53,6 +53,8 @@ def bar(request: Request, review_id: UUID, version: str) -> HttpResponse:
 def decision(request: Request, review_id: UUID) -> HttpResponse:
     review, chosen = get_review(request.user, review_id), QueueFilter.read(request.GET)
     version, answer = request.POST.get("version", ""), read_answer(review.question, request.POST)
+    # Chosen first, so that where the reviewer lands does not depend on how fast the run asks its next question.
+    following = neighbours(request.user, review, chosen)[1]
 
     def make() -> str:
         made = decide(actor=request.user, review_id=review_id, version=version, answer=answer)
@@ -66,7 +68,6 @@ def decision(request: Request, review_id: UUID) -> HttpResponse:
         log_refusal(request, error)
         context = {"review": get_review(request.user, review_id), "error": error, "filter": chosen}
         return render(request, "review/conflict.html", context, status=error.status)
-    following = neighbours(request.user, review, chosen)[1]
     run_url = review.branch.get_absolute_url()
     messages.success(request, done, extra_tags=run_url if following else "")
     return go_to(request, following.get_absolute_url() + chosen.query if following else run_url)
