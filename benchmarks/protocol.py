@@ -28,7 +28,8 @@ from tests.support.processes import wait_until
 from tests.support.stack import Stack, free_port
 
 GRAPHS = Path(__file__).parents[1] / "tests" / "graphs"
-ROUNDS, RESUMES, RUNS, AT_ONCE = 5, 30, 500, 10
+ROUNDS, RESUMES, RUNS, AT_ONCE = 4, 30, 500, 10
+THREADS_A_ROUND = 3
 
 Server = tuple[str, str | None]
 
@@ -120,7 +121,7 @@ def resume_alone_seconds(stack: Stack) -> list[float]:
         graph, config = loop.copy({"checkpointer": saver}), {"configurable": {"thread_id": str(uuid4())}}
         graph.invoke({"n": 0}, config, durability="sync")
         times = []
-        for _ in range(ROUNDS * RESUMES):
+        for _ in range(ROUNDS * THREADS_A_ROUND * RESUMES):
             started = time.perf_counter()
             graph.invoke(Command(resume=True), config, durability="sync")
             times.append(time.perf_counter() - started)
@@ -134,9 +135,10 @@ def compare(stack: Stack, servers: dict[str, Server]) -> None:
         asyncio.run(start_seconds(server, 3 * AT_ONCE))
         asyncio.run(resume_seconds(server, 10))
     for _ in range(ROUNDS):
-        for name, server in servers.items():
+        for name, server in [*servers.items()] * THREADS_A_ROUND:
             resumes[name] += asyncio.run(resume_seconds(server, RESUMES))
-            starts[name] += asyncio.run(start_seconds(server, RUNS // ROUNDS))
+        for name, server in servers.items():
+            starts[name] += asyncio.run(start_seconds(server, RUNS)) / ROUNDS
     median = {name: statistics.median(times) for name, times in resumes.items()}
     median["LangGraph alone"] = statistics.median(resume_alone_seconds(stack))
     for name, seconds in median.items():

@@ -1,11 +1,14 @@
 """Serve the routes that take a token without the middleware of sessions and pages, which would double their cost."""
 
+import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from corsheaders.middleware import CorsMiddleware
 from django.conf import settings
+from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpRequest, HttpResponseBase
@@ -40,5 +43,15 @@ class ProtocolHandler(ASGIHandler):
         self._middleware_chain = chain
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        """Django's `handle`, less its two trips to a thread to tidy connections. These routes give theirs back."""
         routing.threads.set(self._threads)
-        await self.handle(scope, receive, send)
+        with suppress(RequestAborted), await self.read_body(receive) as body:
+            request, refusal = self.create_request(scope, body)
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    # It raises if the client leaves, and the group then cancels the wait for its run.
+                    watch = tasks.create_task(self.listen_for_disconnect(receive))
+                    await self.send_response(refusal or await self.get_response_async(request), send)
+                    watch.cancel()
+            except* RequestAborted:
+                pass

@@ -16,7 +16,7 @@ from reviewapp.policies.terms import terms_of
 from reviewapp.protocol.models import EmptyThread, Stretch
 from reviewapp.protocol.rewind import lock_main, rewind, step_in_thread
 from reviewapp.runs import reviews
-from reviewapp.runs.actions.decide import decide
+from reviewapp.runs.actions.decide import decide_locked
 from reviewapp.runs.actions.fork import ForkRequest
 from reviewapp.runs.actions.send_input import send_input
 from reviewapp.runs.actions.start import start_run
@@ -159,4 +159,4 @@ def _answer(review: Review, value: Any) -> Answer:
 
 
 def _decide(actor: User, review: Review, answer: Answer) -> Branch:
-    return decide(actor=actor, review_id=review.pk, version=review.version, answer=answer).review.branch
+    return decide_locked(actor=actor, review=review, version=review.version, answer=answer).review.branch

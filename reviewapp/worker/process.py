@@ -13,22 +13,26 @@ from typing import Any
 from uuid import uuid4
 
 import psycopg
+import uvloop
 from django.conf import settings
 from django.db import connection
 from procrastinate import JobContext, PsycopgConnector
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.utils import connector_params
 from procrastinate.exceptions import ConnectorException
+from procrastinate.jobs import Notification
 from procrastinate.worker import Worker
+from psycopg_pool import AsyncConnectionPool
 
 from reviewapp import logs
 from reviewapp.engine import execute, graphs
+from reviewapp.operations.postgresql.liveness import is_due_a_check
 from reviewapp.outages import is_outage
 from reviewapp.worker import recovery
 
 logger = logging.getLogger(__name__)
 
-# Procrastinate misses a job that is announced while it is looking for one. This bounds the delay.
+# Nothing announces a job whose delay has passed.
 _POLL_SECONDS = 0.5
 
 
@@ -42,7 +46,7 @@ def serve(concurrency: int) -> None:
         logging.getLogger(source).addFilter(_shorten_outage)
     app.perform_import_paths()
     gc.freeze()  # what was imported stays for good, and is most of what each full collection would scan
-    asyncio.run(_Service(name, concurrency).run())
+    uvloop.run(_Service(name, concurrency).run())
 
 
 def _configure_connections(name: str, concurrency: int) -> None:
@@ -58,6 +62,15 @@ async def _autocommit(connection: psycopg.AsyncConnection[Any]) -> None:
     await connection.set_autocommit(True)
 
 
+async def _check(connection: psycopg.AsyncConnection[Any]) -> None:
+    if is_due_a_check(connection):
+        await AsyncConnectionPool.check_connection(connection)
+
+
+def _pool(**options: Any) -> AsyncConnectionPool:
+    return AsyncConnectionPool(**{**options, "check": _check})
+
+
 def _shorten_outage(record: logging.LogRecord) -> bool:
     """A lost connection is expected now and then, and deserves a line rather than a traceback."""
     error = record.exc_info[1] if record.exc_info else None
@@ -67,6 +80,19 @@ def _shorten_outage(record: logging.LogRecord) -> bool:
 
 
 class _Worker(Worker):
+    _has_news = False
+
+    async def _handle_notification(self, *, channel: str, notification: Notification) -> None:
+        self._has_news = True
+        await super()._handle_notification(channel=channel, notification=notification)
+
+    async def _fetch_and_process_jobs(self) -> None:
+        # Procrastinate forgets a job that is announced while it is looking for one, until its next poll.
+        self._has_news = True
+        while self._has_news:
+            self._has_news = False
+            await super()._fetch_and_process_jobs()
+
     async def _process_job(self, context: JobContext) -> None:
         with logs.about(job_id=context.job.id):
             try:
@@ -134,7 +160,7 @@ class _Service:
 
     async def _work(self) -> None:
         connector = PsycopgConnector(
-            kwargs=connector_params(), configure=_autocommit, min_size=1, max_size=3, timeout=5
+            pool_factory=_pool, kwargs=connector_params(), configure=_autocommit, min_size=1, max_size=3, timeout=5
         )
         with app.replace_connector(connector):
             async with app.open_async():

@@ -242,3 +242,12 @@ def test_conversation_goes_on_unheld_after_an_update_of_a_finished_thread(sdk, s
     assert stack.effects("sdk-goes-on") == ["sdk-goes-on paid 6"]
     with refused(409, "has not run yet"):
         sdk.threads.update_state(sdk.threads.create()["thread_id"], {"amount": 1})
+
+
+def test_a_run_goes_on_when_its_client_leaves_the_stream(sdk, stack):
+    thread, _ = start(sdk, "two_gates", tag="sdk-left", amount=5, delay=1)
+    stream = sdk.runs.stream(thread, "two_gates", command={"resume": "yes"})
+    run = next(stream).data["run_id"]
+    stream.close()
+    assert sdk.runs.join(thread, run)["__interrupt__"][0]["value"] == "Close the account?"
+    assert "Traceback" not in stack.webs[0].stderr

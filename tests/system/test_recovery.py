@@ -165,3 +165,10 @@ def test_same_processes_carry_on_after_a_database_restart(system, tag):
     assert traces(system, tag).count("paid") == 1
     assert worker.alive
     assert web.alive
+
+
+def test_connections_that_were_ended_a_moment_after_their_use_are_skipped(system):
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid != pg_backend_pid()"
+    for _ in range(3):
+        assert system.api.get("/reviews").status_code == 200
+        assert system.sql(f"SELECT pg_terminate_backend(pid, 5000) {others}")

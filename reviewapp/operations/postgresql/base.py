@@ -4,6 +4,8 @@ import psycopg
 from django.db.backends.postgresql import base
 from psycopg_pool import ConnectionPool
 
+from reviewapp.operations.postgresql.liveness import is_due_a_check
+
 
 class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
@@ -14,7 +16,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """
         while True:
             connection = super().get_new_connection(conn_params)
-            if not self.pool:
+            if not self.pool or not is_due_a_check(connection):
                 return connection
             try:
                 ConnectionPool.check_connection(connection)

@@ -19,7 +19,11 @@ def decide(*, actor: User | None, review_id: UUID, version: str, answer: Answer)
 
     Where a policy asks for two approvers, the first gets a decision that is not `is_final`, and the review stays open.
     """
-    review = lock_review(actor, review_id)
+    return decide_locked(actor=actor, review=lock_review(actor, review_id), version=version, answer=answer)
+
+
+def decide_locked(*, actor: User | None, review: Review, version: str, answer: Answer) -> Decision:
+    """The same, for an action that has locked the branch for this actor, and has read the review since."""
     review.ensure_current(version)
     review.ensure_unclaimed(actor)
     branch = review.branch

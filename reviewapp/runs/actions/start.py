@@ -16,7 +16,6 @@ from reviewapp.runs.reviews import shorten
 from reviewapp.runs.scheduling import enqueue
 
 
-@transaction.atomic
 def start_run(
     *,
     actor: User | None,
@@ -39,9 +38,10 @@ def start_run(
         code_digest=loaded.code_digest,
     )
     run.main = Branch(run=run, created_by=actor, config=config or {}, next_input={"value": input, "after": ""})
-    prepared.insert(run)  # it and its main branch refer to each other, which Postgres checks at commit
-    enqueue(run.main)
-    record(actor, "run.started", run, after={"graph": graph, "input": input})
+    with transaction.atomic(savepoint=False):  # nothing in here refuses, so no caller goes on after it fails
+        prepared.insert(run)  # it and its main branch refer to each other, which Postgres checks at commit
+        enqueue(run.main)
+        record(actor, "run.started", run, after={"graph": graph, "input": input})
     return run
 
 

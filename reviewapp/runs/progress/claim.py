@@ -3,33 +3,33 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db import transaction
+from django.utils import timezone
 
 from reviewapp import prepared
 from reviewapp.engine import questions
 from reviewapp.engine.execute import Plan
 from reviewapp.engine.thread import Place, Thread
-from reviewapp.runs import live
-from reviewapp.runs.locks import LOCKED_BRANCH
-from reviewapp.runs.models import Branch, Review
+from reviewapp.runs.models import Branch, Review, Run
 from reviewapp_agents.corrections import Correction
 
+_CLAIM = f"""
+UPDATE runs_branch t SET status = 'running', epoch = epoch + 1, job = %s, worker = %s, updated_at = %s
+FROM runs_run r WHERE t.id = %s AND t.status = 'queued' AND r.id = t.run_id
+RETURNING {prepared.columns_of(Branch, "t")}, {prepared.columns_of(Run, "r")}
+"""
 _DECIDED = prepared.Select(Review, "WHERE branch_id = %s AND delivery IN ('pending', 'sent')", related="decision")
 
 HOLD_AT_ONCE = "0"
 """As `edited_at_step`, it sorts before every step. The branch then pauses without running anything."""
 
 
-@transaction.atomic
 def claim(branch_id: UUID, *, job: int | None, worker: str) -> Branch | None:
     """Return None for a job that was delivered twice, or whose branch was cancelled."""
-    branch = LOCKED_BRANCH.first(branch_id)
-    if branch is None or branch.status != Branch.Status.QUEUED:
-        return None
-    branch.status, branch.epoch, branch.job, branch.worker = Branch.Status.RUNNING, branch.epoch + 1, job, worker
-    prepared.update(branch, "status", "epoch", "job", "worker", "updated_at")
-    live.publish(branch.run)
-    return branch
+    for row in prepared.execute(_CLAIM, [job, worker, timezone.now(), branch_id]):
+        branch = prepared.instance_of(Branch, row)
+        branch.run = prepared.instance_of(Run, row[len(Branch._meta.concrete_fields) :])
+        return branch
+    return None
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Work:
 
 def work_left(branch: Branch, thread: Thread) -> Work | None:
     """Return None if the graph must not run: it has finished, or stands where a person has yet to let it pass."""
-    heads = thread.heads()
+    is_new = branch.epoch == 1 and branch.next_input and not branch.next_input["after"]
+    heads = [] if is_new else thread.heads()
     head = heads[0].id if heads else ""
     if branch.next_input and branch.next_input["after"] == head:
         parsed = thread.graph.schema.parse_input(branch.next_input["value"], first=not heads)

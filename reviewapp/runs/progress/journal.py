@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from psycopg.types.json import Jsonb
 
 from reviewapp import prepared
 from reviewapp.engine.journal import StepRecord, Superseded
@@ -14,6 +15,7 @@ from reviewapp.runs.progress.activity import absorb
 
 _FENCE = "SELECT 1 FROM runs_branch WHERE id = %s AND epoch = %s FOR SHARE"
 _SENT = f"UPDATE runs_review SET delivery = 'sent' WHERE id = %s AND EXISTS ({_FENCE}) RETURNING 1"
+_ACTIVITY = "UPDATE runs_branch SET activity = %s, updated_at = %s WHERE id = %s AND epoch = %s RETURNING 1"
 _STEP = prepared.Select(Step, "WHERE branch_id = %s AND checkpoint = %s")
 _CHECK_SECONDS = 1.0
 
@@ -25,7 +27,8 @@ class BranchJournal:
         self._branch, self._listener = branch, listener
         self._started = timezone.now()
         self._heads: dict[str, Step] = {}
-        self._has_news = False
+        # That it is running is told at the first tick. For a job that is over by then, pages need only hear once.
+        self._has_news = self._is_unannounced = True
         self._checked = time.monotonic()
 
     @contextmanager
@@ -71,10 +74,11 @@ class BranchJournal:
 
     def _save(self) -> None:
         self._has_news = False
-        mine = Branch.objects.filter(pk=self._branch.pk, epoch=self._branch.epoch)
-        if not mine.update(activity=self._branch.activity, updated_at=timezone.now()):
+        branch = self._branch
+        if not prepared.execute(_ACTIVITY, [Jsonb(branch.activity), timezone.now(), branch.pk, branch.epoch]):
             raise Superseded
-        live.publish(self._branch.run, queue=False)
+        live.publish(branch.run, queue=self._is_unannounced)
+        self._is_unannounced = False
 
 
 def index(branch: Branch, record: StepRecord, previous: Step | None, seconds: float) -> Step:
