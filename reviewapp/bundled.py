@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     Graph = CompiledStateGraph[Any, Any, Any, Any]
 
-__all__ = ["DEMOS", "GRAPHS", "model_name"]
+__all__ = ["DEMOS", "GRAPHS", "UNLISTED", "model_name"]
 
 
 def research() -> "Graph":
@@ -64,6 +64,9 @@ GRAPHS: dict[str, Callable[[], "Graph"]] = {
     "tasklist": tasklist,
     "email_report": email_report,
 }
+
+UNLISTED = {"email_report"}
+"""These are started from a page of their own, and are not offered where a person picks a graph."""
 
 DEMOS: dict[str, dict[str, Any]] = {
     "research": {

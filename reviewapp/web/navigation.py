@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from reviewapp.accounts.access import Ability, can
+from reviewapp.knowledge import access as knowledge
 
 # URL name, label, icon, who sees it, and the other paths that belong to it.
 SECTIONS: list[tuple[str, str, str, Ability, tuple[str, ...]]] = [
@@ -19,6 +20,7 @@ SECTIONS: list[tuple[str, str, str, Ability, tuple[str, ...]]] = [
     ("audit", "Audit", "shield", Ability.AUDIT, ()),
     ("admin:index", "Admin", "settings", Ability.ADMINISTER, ()),
 ]
+NEEDS_GRAPH = {"knowledge": knowledge.GRAPH}
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,8 @@ class Entry:
 def entries_for(request: HttpRequest) -> list[Entry]:
     entries = []
     for name, label, icon, ability, paths in SECTIONS:
-        try:
+        if can(request.user, ability, NEEDS_GRAPH.get(name)):
             url = reverse(name)
-        except NoReverseMatch:
-            continue
-        if can(request.user, ability):
             current = request.path == url or request.path.startswith(paths if url == "/" else (url, *paths))
             entries.append(Entry(url, label, icon, current))
     return entries

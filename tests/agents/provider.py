@@ -172,7 +172,7 @@ class Handler(BaseHTTPRequestHandler):
             self.rfile.read(1)  # returns when the client gives up
             self.close_connection = True
             return
-        if fault:
+        if fault and fault != "garbled":
             self.fail(fault, "The provider is having trouble.")
             return
         read, stream = ROUTES[self.path.partition("?")[0]]
@@ -192,7 +192,10 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        for event in [*stream(rule(conversation), body), ""]:
+        events = stream(rule(conversation), body)
+        if fault:  # the arguments of each call lose their opening brace
+            events = [re.sub(r'"(arguments|partial_json)": "\{', r'"\1": "', event) for event in events]
+        for event in [*events, ""]:
             self.wfile.write(f"{len(event):x}\r\n{event}\r\n".encode())
 
     def fail(self, status, message):

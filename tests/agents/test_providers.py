@@ -56,6 +56,17 @@ def test_lasting_faults_become_failure_reviews_that_can_be_retried(app, sample, 
 
 
 @MODELS
+@pytest.mark.parametrize("graph", ["research", "workflow"])
+def test_a_garbled_tool_call_is_asked_for_again_and_never_ends_the_run_quietly(app, sample, provider, model, graph):
+    provider.use(model, graph)
+    provider.faults += ["garbled"] * 5
+    branch = app.start(graph, DEMOS[graph])
+    assert "arguments that are not valid JSON" in app.branch(branch)["error"]
+    app.decide(branch)
+    assert (app.status(branch), provider.faults) == ("waiting", [])
+
+
+@MODELS
 def test_server_refuses_a_tool_call_with_no_result(provider, model):
     provider.use(model)
     with pytest.raises(Exception, match="no result after it"):

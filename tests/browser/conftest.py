@@ -36,6 +36,7 @@ def installation(chromium, tmp_path_factory):
     config = shutil.copytree(TESTS / "graphs", tmp_path_factory.mktemp("browser") / "graphs") / "langgraph.json"
     project = json.loads(config.read_text())
     project["graphs"]["talks"] = f"{TESTS}/web/graphs/talking.py:talks"
+    project["graphs"]["per_call"] = "./shapes/shapes.py:per_call"
     config.write_text(json.dumps(project))
     with Stack(config=config) as stack:
         assert stack.api.read("/reviews")["count"] == 0  # which also adds `admin`

@@ -124,3 +124,18 @@ def test_input_may_be_given_as_json_and_a_mistake_is_named(page, stack):
     page.get_by_label("The input, as JSON").fill('{"steps": 3}')
     click_through(page, "Start the run")
     assert values(page, stack)["n"] == 3
+
+
+def test_calls_that_are_asked_about_one_by_one_offer_only_their_own_decisions(page, stack):
+    branch = stack.api.start("per_call", {"messages": ["single"]})
+    stack.api.wait_for_status(branch, "waiting")
+    first, second = sorted(stack.api.reviews(branch), key=lambda review: review["payload"]["args"]["to"])
+    page.goto(f"/reviews/{first['id']}/")
+    expect(page.get_by_role("button", name="Reject")).to_have_count(0)
+    page.get_by_label("Change the arguments").check()
+    page.get_by_role("textbox", name="To").fill("z")
+    click_through(page, "Send this decision")
+    assert second["id"] in page.url
+    decide(page, "a")
+    expect_status(page, "done")
+    assert sorted(stack.effects("single ")) == ["single emailed b", "single emailed z"]

@@ -1,9 +1,18 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import branch_shown, click_through, expect_status, leave_by, open_waiting_review, review_of
+from tests.browser.steps import (
+    branch_shown,
+    click_through,
+    decide,
+    expect_status,
+    leave_by,
+    open_waiting_review,
+    review_of,
+)
 
 
 def test_the_support_demos_failure_is_replayed_patched_compared_and_promoted(page, stack):
@@ -73,3 +82,33 @@ def test_a_text_is_traced_into_a_subagent_and_two_corrections_fork_from_there(pa
     expect(page.locator(".columns [data-status]")).to_have_text(["Done", "Done"])
     expect(page.locator(".columns .effects")).to_contain_text(["recorded result used"] * 2)
     assert stack.effects("trace ") == ["trace emailed a"]
+
+
+@pytest.mark.parametrize(("key", "paid"), [("a", ["5", "7"]), ("r", ["5"])])
+def test_a_forks_new_effect_waits_to_be_performed_or_skipped(page, stack, key, paid):
+    tag = f"held-{key}"
+    branch = review_of(page, stack, "refund", tag=tag, amount=5)
+    asked = stack.api.wait_for_review(branch)
+    stack.api.decide(asked, "answer", value="yes")
+    stack.api.wait_for_status(branch, "done")
+    [step] = [step["id"] for step in stack.api.read(f"/branches/{branch}/steps")["items"] if step["next"] == ["pay"]]
+    fork = stack.api.post(f"/branches/{branch}/fork", json={"step": step, "patch": {"amount": 7}}).json()["id"]
+    page.goto(f"/reviews/{stack.api.wait_for_review(fork)['id']}/")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("pay")
+    assert stack.effects(f"{tag} paid") == [f"{tag} paid 5"]
+    decide(page, key)
+    expect_status(page, "done")
+    assert stack.effects(f"{tag} paid") == [f"{tag} paid {amount}" for amount in paid]
+
+
+def test_a_failure_is_retried_dismissed_and_exported(page, stack):
+    branch = review_of(page, stack, "ticket", tag="again", order_id="o-again")
+    decide(page, "a")
+    open_waiting_review(page, "Failed in settle")
+    decide(page, "r", "Settled by hand.")
+    expect_status(page, "failed")
+    assert (stack.api.reviews(branch), stack.effects("again ")) == ([], ["again emailed o-again"])
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export").click()
+    [exported] = json.loads(download.value.path().read_text())["branches"]
+    assert [review["decision"]["action"] for review in exported["reviews"]] == ["approve", "reject"]

@@ -144,3 +144,4 @@ def test_someone_limited_to_other_graphs_cannot_reach_the_documents(browser, pri
     for address in ("/knowledge/", url("old.md"), "/evidence/?source=old.md", UPLOAD):
         assert browser.get(address).status_code == 403
     assert browser.post("/knowledge/collections/", {"name": "x"}).status_code == 403
+    assert b"/knowledge/" not in browser.get("/").content

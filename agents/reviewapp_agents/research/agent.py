@@ -13,6 +13,7 @@ from langgraph.types import Checkpointer
 
 from reviewapp_agents.briefing import Briefing
 from reviewapp_agents.knowledge import KnowledgeBase
+from reviewapp_agents.malformed import AskAgain
 from reviewapp_agents.markers import declare
 from reviewapp_agents.offline import OfflineModel, Rule
 from reviewapp_agents.offline.reading import quote_passages
@@ -40,7 +41,7 @@ def create_research_agent(
             model or OfflineModel(rule=rule),
             [search],
             system_prompt=prompt,
-            middleware=[Briefing()],
+            middleware=[Briefing(), AskAgain()],
             state_schema=CollectionState,
             name=name,
         )
@@ -60,6 +61,7 @@ def create_research_agent(
         FactCheckGate(knowledge),
         Delegation(knowledge),
         ReportGuard(knowledge),
+        AskAgain(),
     ]
     graph = create_deep_agent(
         model or OfflineModel(rule=rules.coordinate),

@@ -14,6 +14,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Checkpointer
 
 from reviewapp_agents.knowledge import KnowledgeBase
+from reviewapp_agents.malformed import AskAgain
 from reviewapp_agents.markers import declare, role_of
 from reviewapp_agents.offline import OfflineModel
 from reviewapp_agents.search import search_tool
@@ -83,7 +84,7 @@ def create_tasklist_agent(
         model or OfflineModel(rule=rules.plan),
         [orchestrator.add_tasks, *reads],
         system_prompt=prompts.PLANNER,
-        middleware=[*files, orchestrator.CountsOnly()],
+        middleware=[*files, orchestrator.CountsOnly(), AskAgain()],
         state_schema=orchestrator.OrchestratorState,
         name="orchestrator",
     )

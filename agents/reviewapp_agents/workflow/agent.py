@@ -16,6 +16,7 @@ from langgraph.types import Checkpointer, Command
 
 from reviewapp_agents.briefing import Briefing
 from reviewapp_agents.gates import ask
+from reviewapp_agents.malformed import AskAgain
 from reviewapp_agents.markers import declare
 from reviewapp_agents.offline import OfflineModel
 from reviewapp_agents.plans import MOST_STEPS, final_steps, in_order, standing, versions
@@ -62,7 +63,7 @@ def create_workflow(
         model or OfflineModel(rule=rules.work),
         tools,
         system_prompt=WORKER_PROMPT,
-        middleware=[Briefing(), *middleware],
+        middleware=[Briefing(), AskAgain(), *middleware],
         interrupt_on=interrupt_on,
         state_schema=CollectionState,
     )

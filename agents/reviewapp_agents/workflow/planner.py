@@ -12,6 +12,7 @@ from langchain_core.tools import tool
 from langgraph.runtime import Runtime
 
 from reviewapp_agents.briefing import Briefing
+from reviewapp_agents.malformed import AskAgain
 from reviewapp_agents.plans import Step, checked
 from reviewapp_agents.transcript import results
 
@@ -46,7 +47,11 @@ def create_planner(model: BaseChatModel, *, max_steps: int, tool_names: Sequence
 
     limits = f"Use at most {max_steps} steps. The workers' tools: {', '.join(tool_names) or 'none'}."
     return create_agent(
-        model, [submit], system_prompt=f"{PLANNER_PROMPT}\n{limits}", middleware=[stop, Briefing()], name="planner"
+        model,
+        [submit],
+        system_prompt=f"{PLANNER_PROMPT}\n{limits}",
+        middleware=[stop, Briefing(), AskAgain()],
+        name="planner",
     )
 
 

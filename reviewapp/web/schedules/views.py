@@ -6,8 +6,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from reviewapp.accounts.access import Ability, can, require
-from reviewapp.engine.graphs import all_graphs, get_graph
+from reviewapp.accounts.access import Ability, require
+from reviewapp.engine.graphs import get_graph
 from reviewapp.runs.idempotency import once
 from reviewapp.runs.selectors.visible import runs_for
 from reviewapp.schedules.actions.fire import run_now
@@ -18,6 +18,7 @@ from reviewapp.schedules.models import Schedule
 from reviewapp.schedules.selectors import get_schedule, schedules_for
 from reviewapp.web.pages import FORM, POST, Request, go_to, number_in, page, submit_key
 from reviewapp.web.schedules.form import form_context, read_plan, readable_input
+from reviewapp.web.views.start import graphs_to_pick
 
 MONDAY_MORNING = "0 9 * * 1"
 RUNS_SHOWN = 20
@@ -45,7 +46,7 @@ def show(request: Request, pk: int) -> HttpResponse:
 def new(request: Request) -> HttpResponse:
     name = request.GET.get("graph")
     if not name:
-        graphs = [g for g in all_graphs().values() if can(request.user, Ability.REVIEW, g.name) and not g.error]
+        graphs = [graph for graph in graphs_to_pick(request.user) if not graph.error]
         return render(request, "schedules/graphs.html", {"graphs": graphs})
     require(request.user, Ability.REVIEW, name)
     if request.method == "POST":

@@ -1,11 +1,12 @@
 from uuid import uuid4
 
+from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from reviewapp.accounts.access import Ability, can, require
-from reviewapp.bundled import DEMOS
-from reviewapp.engine.graphs import all_graphs, get_graph
+from reviewapp.bundled import DEMOS, UNLISTED
+from reviewapp.engine.graphs import Graph, all_graphs, get_graph
 from reviewapp.errors import NotFound
 from reviewapp.knowledge.sample import ensure_sample
 from reviewapp.runs.actions.start import start_run
@@ -20,8 +21,7 @@ from reviewapp_agents.knowledge import SAMPLE_COLLECTION
 def start(request: Request) -> HttpResponse:
     name = request.GET.get("graph")
     if not name:
-        graphs = [graph for graph in all_graphs().values() if can(request.user, Ability.REVIEW, graph.name)]
-        return render(request, "start/graphs.html", {"graphs": graphs})
+        return render(request, "start/graphs.html", {"graphs": graphs_to_pick(request.user)})
     require(request.user, Ability.REVIEW, name)
     if request.method == "POST":
         given = with_tasks(read_input(request.POST), request)
@@ -53,6 +53,14 @@ def try_demo(request: Request, name: str) -> HttpResponse:
     if DEMOS[name].get("collection") == SAMPLE_COLLECTION:
         ensure_sample(actor=request.user)
     return go_to(request, start_run(actor=request.user, graph=name, input=DEMOS[name]).get_absolute_url())
+
+
+def graphs_to_pick(user: User) -> list[Graph]:
+    return [
+        graph
+        for name, graph in all_graphs().items()
+        if can(user, Ability.REVIEW, name) and not (graph.is_bundled and name in UNLISTED)
+    ]
 
 
 def _has_demo(name: str) -> bool:
