@@ -25,7 +25,7 @@ def _append_only() -> list[pgtrigger.Trigger]:
 class Event(models.Model):
     """Who did what, to what, when and why. It holds names, not links, so that it outlives what it describes."""
 
-    at = models.DateTimeField(default=timezone.now, db_index=True)
+    at = models.DateTimeField("time", default=timezone.now, db_index=True)
     actor = models.CharField(max_length=150)
     user = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"

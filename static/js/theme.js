@@ -1,7 +1,8 @@
 // Loaded before the first paint, so that a chosen theme never flashes the other one.
 {
   const root = document.documentElement;
-  if (localStorage.theme) root.dataset.theme = localStorage.theme;
+  // Django's admin keeps its choice under the same key, and may store "auto".
+  if (["light", "dark"].includes(localStorage.theme)) root.dataset.theme = localStorage.theme;
 
   document.addEventListener("click", (event) => {
     if (!event.target.closest("[data-switch-theme]")) return;

@@ -68,3 +68,9 @@ def test_a_diff_finds_one_change_in_a_long_text():
 def test_a_diff_shows_a_change_at_the_end_of_a_long_line():
     ((_, shown),) = lines("x " * 50_000 + "old", "x " * 50_000 + "new")
     assert [line[-3:] for line in shown] == ["old", "new"]
+
+
+def test_a_deep_agents_file_shows_as_its_text_and_a_lookalike_elsewhere_shows_whole():
+    file = {"content": "Notes", "encoding": "utf-8", "created_at": "2026-01-01", "modified_at": "2026-01-02"}
+    as_file, elsewhere = (text_of(ValueView().render({key: {"/a.md": file}})) for key in ("files", "args"))
+    assert ("Notes" in as_file, "utf-8" in as_file, "utf-8" in elsewhere) == (True, False, True)

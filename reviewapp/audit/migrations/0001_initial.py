@@ -21,7 +21,7 @@ class Migration(migrations.Migration):
             name="Event",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("at", models.DateTimeField(db_index=True, default=django.utils.timezone.now)),
+                ("at", models.DateTimeField(db_index=True, default=django.utils.timezone.now, verbose_name="time")),
                 ("actor", models.CharField(max_length=150)),
                 ("verb", models.CharField(max_length=64)),
                 ("subject_type", models.CharField(blank=True, max_length=64)),

@@ -101,7 +101,7 @@ class Migration(migrations.Migration):
                 (
                     "takeovers",
                     models.PositiveIntegerField(
-                        default=0, help_text="How many workers it has lost since it last paused."
+                        default=0, help_text="How many workers it has lost since it last took a step."
                     ),
                 ),
                 (

@@ -88,7 +88,9 @@ class Branch(models.Model):
     epoch = models.PositiveIntegerField(default=0, help_text="Only the worker that holds this number may write.")
     job = models.BigIntegerField(null=True)
     worker = models.CharField(max_length=64, blank=True)
-    takeovers = models.PositiveIntegerField(default=0, help_text="How many workers it has lost since it last paused.")
+    takeovers = models.PositiveIntegerField(
+        default=0, help_text="How many workers it has lost since it last took a step."
+    )
 
     class Meta:
         default_permissions = ()

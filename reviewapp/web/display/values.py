@@ -45,6 +45,8 @@ class ValueView:
         return self._inner(value, path, depth=0)
 
     def _inner(self, value: Any, path: Path, depth: int) -> SafeString:
+        if path[:-1] == ("files",) and _is_file(value):
+            return self._inner(value["content"], (*path, "content"), depth)
         self.nodes_left -= 1
         if value is None or value in ("", [], {}, ()):
             return format_html('<span class="muted">{}</span>', "None" if value is None else "Empty")
@@ -99,6 +101,11 @@ def _fold(summary: str, body: SafeString, *, unfolded: bool = False) -> SafeStri
 
 def _size(value: Any) -> str:
     return counted(len(value), "field" if isinstance(value, dict) else "item")
+
+
+def _is_file(value: Any) -> bool:
+    """A deep agent's file. Its text is what a reader wants, and the raw JSON has the rest."""
+    return isinstance(value, dict) and value.keys() == {"content", "encoding", "created_at", "modified_at"}
 
 
 def _is_small(value: Any) -> bool:
