@@ -65,10 +65,11 @@ class FactCheckGate(Gate):
                 successor = document.successor if document else None
                 flags.append(Flag(" ".join(reasons), claim, source, successor=successor, **facts))
         flags += [Flag(_doubted(doubt), source="", step=first_step) for doubt in doubts if not doubt["source"]]
+        set_aside = len(result.state.get("findings") or []) - len(findings)
         return {
             "type": "fact_check",
             "title": _title(findings, flags),
-            "summary": _summary(findings, flags, set_aside=len(result.state.get("findings") or []) - len(findings)),
+            "summary": _summary(findings, flags, evidence.collection, set_aside=set_aside),
             "collection": evidence.collection,
             "sources": list(dict.fromkeys(finding["source"] for finding in findings)),
             "findings": shown,
@@ -114,7 +115,7 @@ def _title(findings: Sequence[Finding], flags: Sequence[Flag]) -> str:
     return "Fact check: nothing flagged" if findings else "Fact check: nothing found"
 
 
-def _summary(findings: Sequence[Finding], flags: Sequence[Flag], *, set_aside: int) -> str:
+def _summary(findings: Sequence[Finding], flags: Sequence[Flag], collection: str, *, set_aside: int) -> str:
     if findings:
         sources = _count(len({finding["source"] for finding in findings}), "source")
         sentences = [
@@ -123,7 +124,9 @@ def _summary(findings: Sequence[Finding], flags: Sequence[Flag], *, set_aside: i
             "Approving lets the agent draft its report from these findings as they stand.",
         ]
     else:
-        sentences = ["The research found nothing to cite. Check that the knowledge base covers this question."]
+        sentences = [
+            f"The research found nothing to cite. Check that the collection “{collection}” exists, and covers this."
+        ]
     if set_aside:
         sentences.append(f"The correction rules out {_count(set_aside, 'other finding')}, which the report cannot use.")
     return " ".join(sentences)
