@@ -1,25 +1,16 @@
 """The Audit screen at 1,000,000 events against 1,000, and what writing and verifying cost."""
 
-import os
-import statistics
-import time
-from collections import defaultdict
-from collections.abc import Callable
 from datetime import date, timedelta
+from functools import partial
 from hashlib import md5
 from uuid import UUID
 
-import psycopg
 from django.db import connection, transaction
 from django.test import Client
 
-from reviewapp.launcher.database import django_on_database
-from tests.support.postgres import throwaway_home
-from tests.support.statements import counted_statements
+from benchmarks._databases import compare_pages, empty_installation, seconds_of
 
 SIZES = (1_000, 1_000_000)
-ROUNDS = 7
-REPEATS = 3
 WRITES = 5_000
 
 # A hundred days of events. The oldest 60 have an actor, a verb and a run of their own, the hardest case for a filter.
@@ -38,21 +29,10 @@ FILL = """
 
 
 def main() -> None:
-    with throwaway_home() as home:
-        os.environ.pop("DATABASE_URL", None)
-        os.environ |= {"REVIEWAPP_HOME": str(home), "DJANGO_SETTINGS_MODULE": "reviewapp.settings"}
-        with django_on_database() as postgres:
-            assert postgres is not None
-            original, browser = connection.settings_dict["NAME"], _signed_in()
-            for size in SIZES:
-                _use(original)
-                with psycopg.connect(postgres.url("postgres"), autocommit=True) as server:
-                    server.execute(f"CREATE DATABASE events_{size} TEMPLATE {original}")
-                _use(f"events_{size}")
-                _fill(size)
-            _compare_pages(browser)
-            _use(original)
-            _write_and_verify()
+    with empty_installation():
+        browser = _signed_in()
+        compare_pages(SIZES, _fill, {name: partial(_load, browser, name) for name in _pages(0)})
+        _write_and_verify()
 
 
 def _signed_in() -> Client:
@@ -62,12 +42,6 @@ def _signed_in() -> Client:
     admin = add_user(actor=None, name="admin", role="admin", password=None)
     browser.force_login(admin, "django.contrib.auth.backends.ModelBackend")
     return browser
-
-
-def _use(database: str) -> None:
-    connection.close()
-    connection.close_pool()  # type: ignore[attr-defined]
-    connection.settings_dict["NAME"] = database
 
 
 def _fill(size: int) -> None:
@@ -91,22 +65,8 @@ def _pages(size: int) -> dict[str, str]:
     }
 
 
-def _compare_pages(browser: Client) -> None:
-    seconds: dict[tuple[str, int], list[float]] = defaultdict(list)
-    queries = {}
-    for size in SIZES * ROUNDS:  # in turns, against drift
-        _use(f"events_{size}")
-        for name, query in _pages(size).items():
-            with counted_statements() as statements:
-                assert b"log-sentence" in browser.get(f"/audit/?{query}").content, name
-            queries[name, size] = statements.call_count
-            seconds[name, size] += [_timed(browser.get, f"/audit/?{query}") for _ in range(REPEATS)]
-    print(f"{'Median ms':24}{SIZES[0]:>10,}{SIZES[1]:>11,}{'ratio':>7}  queries")
-    for name in _pages(0):
-        small, large = (1000 * statistics.median(seconds[name, size]) for size in SIZES)
-        counts = " and ".join(str(queries[name, size]) for size in SIZES)
-        print(f"{name:24}{small:10.1f}{large:11.1f}{large / small:7.2f}  {counts}")
-    print("Target: at most 1.5, with as many queries.")
+def _load(browser: Client, name: str, size: int) -> None:
+    assert b"log-sentence" in browser.get(f"/audit/?{_pages(size)[name]}").content, name
 
 
 def _write_and_verify() -> None:
@@ -120,10 +80,4 @@ def _write_and_verify() -> None:
             record(None, "review.decided", f"Refund order {number}", before={"status": "open"}, after={"value": number})
 
     for name, work in (("Record", write), ("Seal", seal), ("Verify", verify)):
-        print(f"{name}: {1e6 * _timed(work) / WRITES:.0f} microseconds an event")
-
-
-def _timed(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
+        print(f"{name}: {1e6 * seconds_of(work) / WRITES:.0f} microseconds an event")

@@ -11,14 +11,11 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 
-from reviewapp.launcher.database import django_on_database
-from tests.support.postgres import throwaway_home
+from benchmarks._databases import empty_installation
 
 SIZES = (1_000, 10_000)
 PEPS = Path(__file__).resolve().parents[2] / "shared" / "peps"
@@ -48,16 +45,6 @@ def _in_a_fresh_process(size: int) -> dict[str, float]:
         return pool.submit(_measure, size).result()
 
 
-@contextmanager
-def _empty_installation() -> Iterator[None]:
-    with throwaway_home() as home:
-        os.environ.pop("DATABASE_URL", None)
-        os.environ.pop("REVIEWAPP_EMBEDDING_MODEL", None)
-        os.environ.update(REVIEWAPP_HOME=str(home), DJANGO_SETTINGS_MODULE="reviewapp.settings")
-        with django_on_database():
-            yield
-
-
 def _document(number: int) -> list[str]:
     """One to four paragraphs. Each document has a subject: a few words that it repeats."""
     chance = random.Random(number)
@@ -71,7 +58,7 @@ def _document(number: int) -> list[str]:
 
 
 def _measure(size: int) -> dict[str, float]:
-    with _empty_installation(), tempfile.TemporaryDirectory() as folder:
+    with empty_installation(), tempfile.TemporaryDirectory() as folder:
         from reviewapp.knowledge.actions.ingest import ingest
         from reviewapp.knowledge.files import find_files
 
@@ -130,7 +117,7 @@ def _agreement(queries: list[list[str]], size: int) -> float:
 
 
 def _rank_real_documents() -> None:
-    with _empty_installation():
+    with empty_installation():
         from django.core.exceptions import ImproperlyConfigured
         from django.core.management import call_command
 

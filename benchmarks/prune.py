@@ -1,23 +1,17 @@
 """How much pruning frees of a 1,000-step deep agent, and whether its state stays the same."""
 
-import os
 import time
 from datetime import timedelta
 
+from benchmarks._databases import empty_installation
 from benchmarks.timeline import CONFIG, STEPS_A_TURN
-from reviewapp.launcher.database import django_on_database
-from tests.support.postgres import throwaway_home
 
 STEPS = 1_000
 
 
 def main() -> None:
-    with throwaway_home() as home:
-        os.environ.pop("DATABASE_URL", None)
-        os.environ.update(REVIEWAPP_HOME=str(home), REVIEWAPP_CONFIG=str(CONFIG), REVIEWAPP_HOSTS="testserver")
-        os.environ["DJANGO_SETTINGS_MODULE"] = "reviewapp.settings"
-        with django_on_database():
-            _measure()
+    with empty_installation(REVIEWAPP_CONFIG=str(CONFIG), REVIEWAPP_HOSTS="testserver"):
+        _measure()
 
 
 def _measure() -> None:

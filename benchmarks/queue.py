@@ -1,23 +1,15 @@
 """The queue at 100,000 open reviews against 1,000. Each review has a run and a branch of its own."""
 
-import os
-import statistics
-import time
-from collections import defaultdict
+from functools import partial
 from hashlib import md5
 from uuid import UUID
 
-import psycopg
 from django.db import connection, transaction
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 
-from reviewapp.launcher.database import django_on_database
-from tests.support.postgres import throwaway_home
+from benchmarks._databases import compare_pages, empty_installation
 
 SIZES = (1_000, 100_000)
-ROUNDS = 7
-REPEATS = 3
 
 # What differs from one copy to the next, as SQL over the copy's number.
 RUN, BRANCH, REVIEW = (f"md5('{name}' || n)::uuid" for name in ("run", "branch", "review"))
@@ -30,26 +22,27 @@ COPIES = {
         "branch_id": BRANCH,
         "graph": GRAPH,
         "created_at": "now() - interval '1 second' * (1000000 - n)",
-        "priority": "(mod(n, 50) = 0)::int",
+        # As many at both sizes. They come first and have more to draw, so the pages would otherwise differ.
+        "priority": f"(mod(n, 50) = 0 AND n <= {SIZES[0]})::int",
         "assignee_id": "CASE WHEN mod(n, 10) = 0 THEN (SELECT min(id) FROM auth_user) END",
     },
 }
 
 
 def main() -> None:
-    with throwaway_home() as home:
-        os.environ.pop("DATABASE_URL", None)
-        os.environ |= {"REVIEWAPP_HOME": str(home), "DJANGO_SETTINGS_MODULE": "reviewapp.settings"}
-        with django_on_database() as postgres:
-            assert postgres is not None
-            original, browsers = connection.settings_dict["NAME"], _prepare()
-            for size in SIZES:
-                _use(original)
-                with psycopg.connect(postgres.url("postgres"), autocommit=True) as server:
-                    server.execute(f"CREATE DATABASE reviews_{size} TEMPLATE {original}")
-                _use(f"reviews_{size}")
-                _multiply(size)
-            _compare(*browsers)
+    with empty_installation():
+        reviewer, limited = _prepare()
+        pages = {
+            "First page": (reviewer, "/"),
+            "Tenth page": (reviewer, "/?page=10"),
+            "Limited to two graphs": (limited, "/"),
+            "One graph": (reviewer, "/?graph=support"),
+            "Mine": (reviewer, "/?assignee=me"),
+            "Search, common word": (reviewer, "/?q=order"),
+            "Search, no match": (reviewer, "/?q=kettle"),
+            "A review's own page": (reviewer, f"/reviews/{UUID(md5(b'review501').hexdigest())}/"),
+        }
+        compare_pages(SIZES, _multiply, {name: partial(_load, *page) for name, page in pages.items()})
 
 
 def _prepare() -> list[Client]:
@@ -72,12 +65,6 @@ def _prepare() -> list[Client]:
     return browsers
 
 
-def _use(database: str) -> None:
-    connection.close()
-    connection.close_pool()  # type: ignore[attr-defined]
-    connection.settings_dict["NAME"] = database
-
-
 def _multiply(size: int) -> None:
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET LOCAL session_replication_role = replica")  # checking the keys would take most of the time
@@ -89,32 +76,5 @@ def _multiply(size: int) -> None:
         cursor.execute("VACUUM ANALYZE")
 
 
-def _compare(reviewer: Client, limited: Client) -> None:
-    pages = {
-        "First page": (reviewer, "/"),
-        "Tenth page": (reviewer, "/?page=10"),
-        "Limited to two graphs": (limited, "/"),
-        "One graph": (reviewer, "/?graph=support"),
-        "Mine": (reviewer, "/?assignee=me"),
-        "Search, common word": (reviewer, "/?q=order"),
-        "Search, no match": (reviewer, "/?q=kettle"),
-        "A review's own page": (reviewer, f"/reviews/{UUID(md5(b'review501').hexdigest())}/"),
-    }
-    seconds: dict[tuple[str, int], list[float]] = defaultdict(list)
-    queries = {}
-    for size in SIZES * ROUNDS:  # in turns, against drift
-        _use(f"reviews_{size}")
-        for name, (browser, path) in pages.items():
-            with CaptureQueriesContext(connection) as made:
-                assert (b"No matches" if "kettle" in path else b"Refund?") in browser.get(path).content, name
-            queries[name, size] = len(made)
-            for _ in range(REPEATS):
-                start = time.perf_counter()
-                browser.get(path)
-                seconds[name, size].append(time.perf_counter() - start)
-    print(f"{'Median ms':24}{SIZES[0]:>10,}{SIZES[1]:>11,}{'ratio':>7}  queries")
-    for name in pages:
-        small, large = (1000 * statistics.median(seconds[name, size]) for size in SIZES)
-        counts = " and ".join(str(queries[name, size]) for size in SIZES)
-        print(f"{name:24}{small:10.1f}{large:11.1f}{large / small:7.2f}  {counts}")
-    print("Target: at most 1.5, with as many queries.")
+def _load(browser: Client, path: str, size: int) -> None:
+    assert (b"No matches" if "kettle" in path else b"Refund?") in browser.get(path).content, path

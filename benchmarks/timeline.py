@@ -1,13 +1,9 @@
 """The timeline of a 1,000-step deep agent, against `get_state_history` and against a 100-step one."""
 
-import os
 import statistics
-import time
-from collections.abc import Callable
 from pathlib import Path
 
-from reviewapp.launcher.database import django_on_database
-from tests.support.postgres import throwaway_home
+from benchmarks._databases import empty_installation, seconds_of
 
 CONFIG = Path(__file__).parent / "timeline_graph" / "langgraph.json"
 SIZES = (100, 1_000)
@@ -16,12 +12,8 @@ ROUNDS = 21
 
 
 def main() -> None:
-    with throwaway_home() as home:
-        os.environ.pop("DATABASE_URL", None)
-        os.environ.update(REVIEWAPP_HOME=str(home), REVIEWAPP_CONFIG=str(CONFIG), REVIEWAPP_HOSTS="testserver")
-        os.environ["DJANGO_SETTINGS_MODULE"] = "reviewapp.settings"
-        with django_on_database():
-            _measure()
+    with empty_installation(REVIEWAPP_CONFIG=str(CONFIG), REVIEWAPP_HOSTS="testserver"):
+        _measure()
 
 
 def _measure() -> None:
@@ -45,20 +37,14 @@ def _measure() -> None:
 
     thread = thread_of(long)
     graph = thread.graph.compiled.copy({"checkpointer": thread.saver})
-    history = _seconds(lambda: list(graph.get_state_history(thread.config())))
+    history = seconds_of(lambda: list(graph.get_state_history(thread.config())))
 
     print(f"{'':24}{short.steps.count():>7,} steps{long.steps.count():>7,} steps{'ratio':>8}{'history / this':>16}")
     for name, load in (("timeline, drawn", draw), ("whole Run page", open_page)):
         # Taking turns, so that a change in the machine's load falls on both.
-        pairs = [(_seconds(load, short), _seconds(load, long)) for _ in range(ROUNDS)]
+        pairs = [(seconds_of(load, short), seconds_of(load, long)) for _ in range(ROUNDS)]
         small, large = (statistics.median(times) for times in zip(*pairs, strict=True))
         print(f"{name:24}{small * 1000:10.1f} ms{large * 1000:10.1f} ms{large / small:8.2f}{history / large:16.0f}")
     print(f"{'get_state_history':37}{history * 1000:10.1f} ms")
     print("A long run's page fetches its result afterwards; that request is not counted.")
     print("Targets for the timeline: a ratio of at most 2, and at least 100 times faster than get_state_history.")
-
-
-def _seconds(load: Callable[..., object], *arguments: object) -> float:
-    started = time.perf_counter()
-    load(*arguments)
-    return time.perf_counter() - started

@@ -1,6 +1,7 @@
 """The entry point of `reviewapp` and `manage.py`."""
 
 import logging
+import io
 import os
 import signal
 import sys
@@ -31,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     # As an exception, so that the embedded database is stopped on the way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     lifeline.hold()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal whose encoding lacks a character
     try:
         _dispatch(take_config(sys.argv[1:] if argv is None else argv))
     except (LaunchError, ImproperlyConfigured) as error:

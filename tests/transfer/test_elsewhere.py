@@ -67,7 +67,7 @@ def test_debugger_stops_in_the_failed_node_of_a_graph_whose_keys_are_absent(
     result = subprocess.run(
         [sys.executable, CHECKOUT / "manage.py", *arguments],
         input="p state['messages'][-1].text.upper()\nquit\n",
-        env=kept | {"DATABASE_URL": database_url, "PYTHONPATH": os.pathsep.join(sys.path)},
+        env=kept | {"DATABASE_URL": database_url, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "ascii"},
         capture_output=True,
         text=True,
     )
