@@ -1,7 +1,7 @@
 """The entry point of `reviewapp` and `manage.py`."""
 
-import logging
 import io
+import logging
 import os
 import signal
 import sys

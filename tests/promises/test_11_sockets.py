@@ -3,8 +3,10 @@
 That a page equals a reload after a reconnect needs a browser, and is in tests/browser/test_live.py.
 """
 
+import asyncio
 import json
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from unittest.mock import patch
 from uuid import uuid4
 
 import pytest
@@ -12,6 +14,7 @@ from asgiref.sync import async_to_sync, sync_to_async
 from asgiref.testing import ApplicationCommunicator
 from django.contrib.auth.models import User
 from django.db import connection
+from django.template.loader import render_to_string
 
 from reviewapp.runs import live
 from reviewapp.runs.models import Review, Run
@@ -85,6 +88,37 @@ def test_a_socket_brings_only_lists_that_its_user_could_fetch(app):
             return await pushed_to(own), await pushed_to(other)
 
     assert watch() == ({mine: True, rows: True}, {mine: False, rows: True})
+
+
+def test_pages_with_the_same_rights_share_one_render_of_each_change(app):
+    rows = "/queue/rows/"
+    clients = [client_of(user) for user in (app.user, Driver.for_new_user("reviewer").user)]
+    app.start("refund", tag="shared", amount=1)
+
+    async def change_the_title(sockets, title):
+        await Review.objects.aupdate(title=title)
+        await sync_to_async(live.publish)(await Run.objects.aget())
+        for socket in sockets:
+            while title not in (await socket.receive_output(timeout=60))["text"]:
+                pass
+
+    @async_to_sync
+    async def watch():
+        async with AsyncExitStack() as opened:
+            sockets = [await opened.enter_async_context(socket_of(client)) for client in clients * 3]
+            for socket in sockets:
+                await socket.send_input({"type": "websocket.receive", "text": json.dumps({"follow": [rows]})})
+                regions = None
+                while not regions:
+                    await sync_to_async(live.publish)(await Run.objects.aget())
+                    regions = json.loads((await socket.receive_output(timeout=60))["text"])["regions"]
+            await change_the_title(sockets, "Settled down")
+            await asyncio.sleep(0.5)
+            with patch("reviewapp.web.views.queue.render_to_string", wraps=render_to_string) as rendered:
+                await change_the_title(sockets, "Counted")
+            return rendered.call_count
+
+    assert watch() == 1
 
 
 def deactivate(user, client):
