@@ -51,7 +51,8 @@ class ProtocolHandler(ASGIHandler):
                 async with asyncio.TaskGroup() as tasks:
                     # It raises if the client leaves, and the group then cancels the wait for its run.
                     watch = tasks.create_task(self.listen_for_disconnect(receive))
-                    await self.send_response(refusal or await self.get_response_async(request), send)
+                    response: Any = refusal if request is None else await self.get_response_async(request)
+                    await self.send_response(response, send)
                     watch.cancel()
             except* RequestAborted:
                 pass

@@ -91,7 +91,7 @@ class _Worker(Worker):
         self._has_news = True
         while self._has_news:
             self._has_news = False
-            await super()._fetch_and_process_jobs()
+            await super()._fetch_and_process_jobs()  # type: ignore[no-untyped-call]
 
     async def _process_job(self, context: JobContext) -> None:
         with logs.about(job_id=context.job.id):
