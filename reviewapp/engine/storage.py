@@ -1,12 +1,16 @@
 """LangGraph's checkpointer and store on Django's connection, so that they share its transactions."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from typing import Any, cast
 
 import psycopg
+from langchain_core.runnables import RunnableConfig
 from langgraph._internal._serde import build_serde_allowlist
+from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.postgres import PostgresStore
@@ -38,11 +42,41 @@ def cursor() -> AbstractContextManager[psycopg.Cursor[DictRow]]:
     return prepared.cursor(dict_row, _Cursor)
 
 
+@dataclass(frozen=True)
+class _AsBlob:
+    value: str | float
+
+
+def _fits_jsonb(value: Any) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return not (isinstance(value, str) and "\x00" in value)
+
+
 class Saver(PostgresSaver):
     """A caller that writes must hold a transaction."""
 
     def __init__(self, serde: JsonPlusSerializer | None = None) -> None:
         super().__init__(_NO_CONNECTION, serde=serde)
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        """LangGraph keeps texts and numbers in a jsonb column. Those that it would refuse go with the objects."""
+        values = {
+            key: item if _fits_jsonb(item) else _AsBlob(item) for key, item in checkpoint["channel_values"].items()
+        }
+        return super().put(config, {**checkpoint, "channel_values": values}, metadata, new_versions)
+
+    def _dump_blobs(
+        self, thread_id: str, checkpoint_ns: str, values: dict[str, Any], versions: ChannelVersions
+    ) -> list[tuple[str, str, str, str, str, bytes | None]]:
+        plain = {key: item.value if isinstance(item, _AsBlob) else item for key, item in values.items()}
+        return super()._dump_blobs(thread_id, checkpoint_ns, plain, versions)
 
     @contextmanager
     def _cursor(self, *, pipeline: bool = False) -> Iterator[psycopg.Cursor[DictRow]]:

@@ -134,3 +134,11 @@ def test_secrets_are_masked_and_survive_an_edit(shapes, world):
 
 def test_context_has_its_defaults(shapes):
     assert shapes.values(shapes.start("contextual"))["log"] == ["hello"]
+
+
+def test_state_may_hold_infinity_and_nul(shapes):
+    branch = shapes.start("unbounded", n=0)
+    fork = shapes.fork(branch, shapes.step_before(branch, "report_scraped"), patch={"n": 5})
+    for each in (branch, fork):
+        shapes.decide(each)
+        assert shapes.values(each)["log"][-2:] == [True, True]

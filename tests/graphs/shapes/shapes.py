@@ -229,6 +229,15 @@ def route_by_world(state):
     return {"open": "nowhere"}.get(world.order_status("route"), "tick")
 
 
+def scrape(state):
+    return {"tag": "a\x00b", "amount": float("inf")}
+
+
+def report_scraped(state):
+    interrupt("Go on?")
+    return {"log": [state["tag"] == "a\x00b", state["amount"] > 1e308]}
+
+
 def around(inner):
     return chain(State, draft).add_node("inner", inner).add_edge("draft", "inner")
 
@@ -282,3 +291,4 @@ per_call = create_agent(
         HumanInTheLoopMiddleware({"send_email": {"allowed_decisions": ["approve", "edit"]}}, interrupt_mode="per_call")
     ],
 )
+unbounded = chain(State, scrape, tick, report_scraped).compile()
