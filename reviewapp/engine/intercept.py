@@ -20,6 +20,7 @@ from langgraph.pregel import _runner
 from langgraph.types import Command, PregelExecutableTask
 
 from reviewapp.engine.calls import Call, Scope, TaskStart, scope, task_start
+from reviewapp.engine.commands import readdressed
 from reviewapp.engine.journal import Stored
 from reviewapp.engine.tools import declared_role, tool_role
 from reviewapp.engine.values import to_json
@@ -49,9 +50,8 @@ class ToolCall(Call):
         """Address the recorded result to this call, whose id the model has made anew."""
         if isinstance(value, ToolMessage) and self.call_id:
             return value.model_copy(update={"tool_call_id": self.call_id, "id": None})
-        if isinstance(value, Command) and isinstance(value.update, dict) and value.update.get("messages"):
-            *earlier, last = value.update["messages"]
-            return replace(value, update={**value.update, "messages": [*earlier, self.restore(last)]})
+        if isinstance(value, Command) and self.call_id:
+            return readdressed(value, self.call_id, self._given.values() if self.takes_arguments else ())
         return [self.restore(item) for item in value] if isinstance(value, list) else value
 
     def skipped(self) -> Any:

@@ -113,3 +113,14 @@ def test_parallel_forks_perform_a_new_effect_once(shapes, world, release):
 def test_calls_in_a_chain_with_its_own_configurable_stay_apart(shapes, world):
     assert shapes.status(shapes.start("chained", tag="t")) == "done"
     assert world.effects == ["t emailed a"] * 2
+
+
+def test_recorded_command_answers_the_forks_own_call_and_keeps_its_conversation(shapes):
+    branch = shapes.start("handing_over", "old")
+    patch = {"messages": [{"role": "user", "content": "new"}]}
+    fork = shapes.fork(branch, shapes.steps(branch)[0]["id"], patch=patch)
+    assert [call["outcome"] for call in shapes.calls(fork, "effect")] == ["replayed"] * 2
+    messages = shapes.values(fork)["messages"]
+    assert [m["content"] for m in messages] == ["new", "", "noted", "I made a note.", "", "handed over", "done"]
+    calls = [call["id"] for message in messages for call in message.get("tool_calls", ())]
+    assert [message["tool_call_id"] for message in messages if message["type"] == "tool"] == calls

@@ -13,14 +13,16 @@ import world
 from deep import Scripted, email, send_email
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.tools import ToolRuntime
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_store
 from langgraph.errors import NodeInterrupt
 from langgraph.func import entrypoint, task
-from langgraph.graph import START, StateGraph
-from langgraph.types import RetryPolicy, interrupt
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command, RetryPolicy, interrupt
 from plain import State, ask_close, ask_refund, ask_twice, chain, draft, pay, tick
 from pydantic import BaseModel, Field, field_validator, model_validator
 
@@ -238,6 +240,20 @@ def report_scraped(state):
     return {"log": [state["tag"] == "a\x00b", state["amount"] > 1e308]}
 
 
+@tool
+def note(runtime: ToolRuntime):
+    """Answer with a plain dict, and say something after it."""
+    answer = {"role": "tool", "content": "noted", "tool_call_id": runtime.tool_call_id}
+    return Command(update={"messages": [answer, AIMessage("I made a note.")]})
+
+
+@tool
+def hand_over(runtime: ToolRuntime):
+    """Pass the conversation to another agent."""
+    messages = [*runtime.state["messages"], ToolMessage("handed over", tool_call_id=runtime.tool_call_id)]
+    return Command(goto="second", graph=Command.PARENT, update={"messages": messages})
+
+
 def around(inner):
     return chain(State, draft).add_node("inner", inner).add_edge("draft", "inner")
 
@@ -292,3 +308,10 @@ per_call = create_agent(
     ],
 )
 unbounded = chain(State, scrape, tick, report_scraped).compile()
+handing_over = (
+    StateGraph(MessagesState)
+    .add_node("first", create_agent(Scripted(turns=[[("note", {})], [], [("hand_over", {})]]), [note, hand_over]))
+    .add_node("second", create_agent(Scripted(turns=[])))
+    .add_edge(START, "first")
+    .compile()
+)
