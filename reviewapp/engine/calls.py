@@ -1,12 +1,11 @@
 """Put one call through the ledger, which says whether to perform it."""
 
 import asyncio
-import builtins
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -146,7 +145,8 @@ class Call:
             raise
         except Exception as error:
             described = {"type": type(error).__name__, "message": to_json(str(error))}
-            end(Stored(error=described | {"traceback": failures.traceback_of(error)}))
+            described["traceback"] = failures.traceback_of(error)
+            end(replace(self.stored(failures.outline(error), None), error=described))
             raise
         finally:
             current_key.reset(key)
@@ -175,17 +175,7 @@ class Call:
         recorded = verdict.recorded
         if recorded is None:
             return self.skipped()
+        value = self.within.serde.loads_typed((recorded.type, recorded.data or b"")) if recorded.type else None
         if recorded.error:
-            raise _rebuilt(recorded.error)
-        return self.restore(self.within.serde.loads_typed((recorded.type, recorded.data or b"")))
-
-
-def _rebuilt(error: dict[str, str]) -> Exception:
-    """Make an exception that reads like the recorded one, importing nothing that the record names."""
-    base = getattr(builtins, error["type"], None)
-    if not (isinstance(base, type) and issubclass(base, Exception)) or issubclass(base, UnicodeError | ExceptionGroup):
-        base = Exception
-    attributes = {"__str__": lambda self: error["message"], "__module__": "builtins"}
-    rebuilt: Exception = type(error["type"], (base,), attributes)(error["message"])
-    setattr(rebuilt, failures.RECORDED, error["traceback"])
-    return rebuilt
+            raise failures.rebuilt(recorded.error, value or {})
+        return self.restore(value)

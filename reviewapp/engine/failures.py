@@ -1,9 +1,12 @@
-"""Describe an exception for the person who has to act on it."""
+"""Describe an exception for the person who has to act on it, and for a replay that raises it again."""
 
 import re
 import traceback
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NoReturn
 
-from langgraph.errors import is_invalid_resume
+from langgraph.errors import GraphBubbleUp, is_invalid_resume
 
 from reviewapp.jsonvalues import storable_text
 
@@ -38,6 +41,51 @@ def traceback_of(error: BaseException) -> str:
         link.stack = traceback.StackSummary.from_list(_own_frames(link) or link.stack[-3:])
         link = link.__cause__ or link.__context__
     return storable_text(_TASK_NOTE.sub("", "".join(report.format())))[-50_000:]
+
+
+def outline(error: Exception) -> dict[str, Any]:
+    """Return what an `except` clause may look at: the error's classes, and its plain attributes."""
+    attributes = {key: value for key, value in vars(error).items() if isinstance(value, str | int | float | None)}
+    return {"classes": [_name(each) for each in type(error).__mro__], "attributes": attributes}
+
+
+def rebuilt(described: dict[str, str], outlined: dict[str, Any]) -> Exception:
+    """Make an exception that reads like the recorded one, and is caught like it.
+
+    The record may come from a file. So only a class that is already loaded is used, and its constructor is not called.
+    """
+    loaded = {_name(each): each for each in _subclasses(Exception) if not issubclass(each, GraphBubbleUp)}
+    body = {
+        "__module__": "builtins",
+        "__str__": lambda self: described["message"],
+        "__repr__": Exception.__repr__,
+        "__getattr__": _not_recorded,
+        RECORDED: described["traceback"],
+    }
+    error: Exception = type(described["type"], (Exception,), body)()
+    for name in outlined.get("classes") or [f"builtins.{described['type']}"]:
+        with suppress(KeyError, TypeError):  # it is not loaded here, or cannot be subclassed or made empty
+            native: Any = next(each for each in loaded[name].__mro__ if each.__module__ == "builtins")
+            error = native.__new__(type(described["type"], (loaded[name],), body))
+            break
+    error.args = (described["message"],)
+    vars(error).update({key: value for key, value in outlined.get("attributes", {}).items() if key[:2] != "__"})
+    return error
+
+
+def _not_recorded(error: Exception, name: str) -> NoReturn:
+    raise AttributeError(f"This {type(error).__name__} comes from a recording, which does not hold its {name}.")
+
+
+def _name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def _subclasses(kind: type[Exception]) -> Iterator[type[Exception]]:
+    for each in type.__subclasses__(kind):
+        if RECORDED not in vars(each):
+            yield each
+            yield from _subclasses(each)
 
 
 def _own_frames(report: traceback.TracebackException) -> list[traceback.FrameSummary]:

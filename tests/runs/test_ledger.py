@@ -124,3 +124,10 @@ def test_recorded_command_answers_the_forks_own_call_and_keeps_its_conversation(
     assert [m["content"] for m in messages] == ["new", "", "noted", "I made a note.", "", "handed over", "done"]
     calls = [call["id"] for message in messages for call in message.get("tool_calls", ())]
     assert [message["tool_call_id"] for message in messages if message["type"] == "tool"] == calls
+
+
+def test_recorded_error_is_caught_by_the_graphs_own_handler(shapes):
+    branch = shapes.start("catching", tag="t")
+    replay = shapes.fork(branch, shapes.steps(branch)[0]["id"], effects="skip", reads="recorded")
+    assert [call["outcome"] for call in shapes.calls(replay)] == ["replayed"]
+    assert (shapes.status(replay), shapes.values(replay)["log"]) == ("done", [402, "declined with 402"])

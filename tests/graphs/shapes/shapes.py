@@ -254,6 +254,26 @@ def hand_over(runtime: ToolRuntime):
     return Command(goto="second", graph=Command.PARENT, update={"messages": messages})
 
 
+class Declined(Exception):
+    def __init__(self, *, status):
+        super().__init__(f"declined with {status}")
+        self.status = status
+
+
+@read
+@tool
+def quote(sku: str) -> int:
+    """Ask for a price."""
+    raise Declined(status=402)
+
+
+def quote_or_note(state):
+    try:
+        return {"n": quote.invoke({"sku": state["tag"]})}
+    except Declined as error:
+        return {"log": [error.status, str(error)]}
+
+
 def around(inner):
     return chain(State, draft).add_node("inner", inner).add_edge("draft", "inner")
 
@@ -315,3 +335,4 @@ handing_over = (
     .add_edge(START, "first")
     .compile()
 )
+catching = chain(State, quote_or_note).compile()
