@@ -37,6 +37,8 @@ class Scope:
 
 scope: ContextVar[Scope | None] = ContextVar("reviewapp_scope", default=None)
 task_start: ContextVar["TaskStart | None"] = ContextVar("reviewapp_task_start", default=None)
+under_way: ContextVar[tuple[str, ...]] = ContextVar("reviewapp_under_way", default=())
+"""The marks of the calls that this context is inside. A graph that one of them runs keeps them with its steps."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,35 +95,39 @@ class Call:
             self.within.in_threads.discard(self)
 
     def _run(self, perform: Callable[[], Any]) -> Any:
-        begin = partial(self.within.ledger.begin, self._request())
+        request = self._request()
+        begin = partial(self.within.ledger.begin, request)
         while (verdict := self.within.desk.call(begin)).action == "wait":
             time.sleep(_POLL_SECONDS)
         if verdict.action != "perform":
             return self._instead(verdict)
         ended: list[Callable[[], None]] = []
         try:
-            with self._performing(verdict, ended) as keep:
+            with self._performing(request, verdict, ended) as keep:
                 return keep(perform())
         finally:
             for finish in ended:
                 self.within.desk.call(finish)
 
     async def arun(self, perform: Callable[[], Awaitable[Any]]) -> Any:
-        begin = partial(self.within.ledger.begin, self._request())
+        request = self._request()
+        begin = partial(self.within.ledger.begin, request)
         while (verdict := await self.within.desk.acall(begin)).action == "wait":
             await asyncio.sleep(_POLL_SECONDS)
         if verdict.action != "perform":
             return self._instead(verdict)
         ended: list[Callable[[], None]] = []
         try:
-            with self._performing(verdict, ended) as keep:
+            with self._performing(request, verdict, ended) as keep:
                 return keep(await perform())
         finally:
             for finish in ended:
                 await self.within.desk.acall(finish)
 
     @contextmanager
-    def _performing(self, verdict: Verdict, ended: list[Callable[[], None]]) -> Iterator[Callable[[Any], Any]]:
+    def _performing(
+        self, request: Request, verdict: Verdict, ended: list[Callable[[], None]]
+    ) -> Iterator[Callable[[Any], Any]]:
         """Add to `ended` the write that closes the entry. A cancelled call has none: its outcome is unknown."""
         started = time.monotonic()
 
@@ -135,6 +141,7 @@ class Call:
         if verdict.arguments is not None:
             self.use(verdict.arguments)
         key = current_key.set(verdict.key or current_key.get())
+        inside = under_way.set((*under_way.get(), request.mark))
         try:
             yield keep
         except ParentCommand as command:  # how a node returns to its parent graph
@@ -149,6 +156,7 @@ class Call:
             end(replace(self.stored(failures.outline(error), None), error=described))
             raise
         finally:
+            under_way.reset(inside)
             current_key.reset(key)
 
     def _request(self) -> Request:

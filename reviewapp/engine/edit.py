@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from langchain_core.messages import BaseMessage
 from langgraph._internal._constants import INTERRUPT, NO_WRITES, RESUME
 from langgraph.channels import DeltaChannel, LastValue
 from langgraph.checkpoint.base import copy_checkpoint
@@ -51,7 +52,8 @@ class Editor:
         first = self._scopes[0]
         own = (first.schema or self._thread.graph.schema).fields
         if first.schema is None:
-            own = {key: own.get(key) or Field(key, Any) for key in first.state if not key.startswith("_")}
+            public = {key: value for key, value in first.state.items() if not key.startswith("_")}
+            own = {key: own.get(key) or Field(key, _hint_for(value)) for key, value in public.items()}
         nested = {key: f for scope in self._scopes[1:] if scope.schema for key, f in scope.schema.fields.items()}
         return own | {key: field for key, field in nested.items() if key not in own}
 
@@ -170,6 +172,12 @@ class Editor:
         saver.put(parent, checkpoint, place.saved.metadata, dict.fromkeys(stored, version))
         with cursor() as rows:
             rows.execute(_DISCARD_WRITES, [NO_WRITES, self._thread.id, place.namespace, place.id, list(changes)])
+
+
+def _hint_for(value: Any) -> Any:
+    """A subagent has a conversation even where the graph that calls it has none."""
+    is_conversation = isinstance(value, list) and value and all(isinstance(item, BaseMessage) for item in value)
+    return list[BaseMessage] if is_conversation else Any
 
 
 def _input_of(place: Place) -> dict[str, Any]:

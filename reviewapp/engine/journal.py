@@ -42,6 +42,11 @@ class Request:
     attempt: object
     """Differs each time the task starts."""
 
+    @property
+    def mark(self) -> str:
+        """The same when the task makes this call again, also in a fork."""
+        return f"{self.position} {self.digest}"
+
 
 @dataclass(frozen=True)
 class Stored:

@@ -18,10 +18,11 @@ from langgraph.checkpoint.base import (
 from langgraph.pregel._task_status import CONTROL_WRITES
 from langgraph.store.base import BaseStore, Op, Result
 
+from reviewapp.engine.calls import under_way
 from reviewapp.engine.desk import Desk
 from reviewapp.engine.journal import Journal, StepRecord
 from reviewapp.engine.storage import Saver, Store
-from reviewapp.engine.thread import is_state_key, next_nodes, node_names
+from reviewapp.engine.thread import INSIDE_CALLS, is_state_key, next_nodes, node_names
 from reviewapp.engine.values import to_json
 from reviewapp.masking import is_secret
 
@@ -60,23 +61,30 @@ class RecordingSaver(BaseCheckpointSaver[str]):
         self.first_read: list[CheckpointTuple | None] | None = None
 
     def _put(
-        self, config: RunnableConfig, checkpoint: Checkpoint, metadata: CheckpointMetadata, versions: ChannelVersions
+        self,
+        inside: tuple[str, ...],
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        versions: ChannelVersions,
     ) -> RunnableConfig:
         where = {key: config["configurable"].get(key) for key in ("thread_id", "checkpoint_ns", "checkpoint_id")}
         # LangGraph copies every scalar of `configurable` into the metadata, API keys included.
         public: Any = {
             key: item for key, item in get_checkpoint_metadata(config, metadata).items() if not is_secret(key)
         }
+        if inside:
+            public[INSIDE_CALLS] = list(inside)
         stored = self._saver.put({"configurable": where}, checkpoint, public, versions)
         self._journal.step(step_record(where["checkpoint_ns"] or "", where["checkpoint_id"], checkpoint, public))
         self._on_step()
         return stored
 
     def put(self, *arguments: Any) -> RunnableConfig:
-        return self._desk.call(partial(self._put, *arguments), writes=True)
+        return self._desk.call(partial(self._put, under_way.get(), *arguments), writes=True)
 
     async def aput(self, *arguments: Any) -> RunnableConfig:
-        return await self._desk.acall(partial(self._put, *arguments), writes=True)
+        return await self._desk.acall(partial(self._put, under_way.get(), *arguments), writes=True)
 
     def put_writes(self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = "") -> None:
         self._desk.call(partial(self._saver.put_writes, config, _kept(writes), task_id, task_path), writes=True)

@@ -6,7 +6,7 @@ from langgraph.channels.base import BaseChannel
 from langgraph.errors import InvalidUpdateError
 from langgraph.types import Interrupt, PregelTask
 
-from reviewapp.engine.thread import Place, Thread, public
+from reviewapp.engine.thread import INSIDE_CALLS, Place, Thread, public
 from reviewapp.engine.values import to_json
 from reviewapp.errors import Invalid
 
@@ -29,12 +29,13 @@ def state_of(
     parent = (place.saved.parent_config or {}).get("configurable", {}).get("checkpoint_id")
     where = {"thread_id": shown_id, "checkpoint_ns": place.namespace}
     tasks = [_task(thread, task, place, shown_id, inner) for task in snapshot.tasks] if snapshot else []
+    metadata = {key: item for key, item in place.saved.metadata.items() if key != INSIDE_CALLS}
     return {
         "values": public(to_json(snapshot.values if snapshot else thread.state(place))),
         "next": list(snapshot.next) if snapshot else place.next,
         "tasks": tasks,
         "interrupts": [interrupt for task in tasks for interrupt in task["interrupts"]],
-        "metadata": to_json(place.saved.metadata) | {"thread_id": shown_id, "graph_id": thread.graph.name},
+        "metadata": to_json(metadata) | {"thread_id": shown_id, "graph_id": thread.graph.name},
         "created_at": place.saved.checkpoint["ts"],
         "checkpoint": where | {"checkpoint_id": place.id},
         "checkpoint_id": place.id,

@@ -23,6 +23,9 @@ from reviewapp.engine.storage import Saver, cursor, serializer
 from reviewapp.engine.values import to_json
 from reviewapp.errors import NotFound
 
+INSIDE_CALLS = "reviewapp_inside_calls"
+"""In the metadata of a step, the ledger's calls from within which its graph was run."""
+
 # The newest checkpoint of each subgraph that was called, directly or not, from one root checkpoint.
 _CALLED_FROM = """
 SELECT DISTINCT ON (checkpoint_ns) checkpoint_ns, checkpoint_id, metadata -> 'parents' AS parents FROM checkpoints
@@ -101,6 +104,11 @@ class Thread:
         with cursor() as rows:
             rows.execute('SELECT max(checkpoint_id COLLATE "C") AS id FROM checkpoints WHERE thread_id = %s', [self.id])
             return str((rows.fetchone() or {}).get("id") or "")
+
+    def calls_around(self, step: str) -> list[str]:
+        with cursor() as rows:
+            query = "SELECT metadata -> %s AS marks FROM checkpoints WHERE thread_id = %s AND checkpoint_id = %s"
+            return list((rows.execute(query, [INSIDE_CALLS, self.id, step]).fetchone() or {}).get("marks") or ())
 
     def subgraph(self, namespace: str) -> Compiled | None:
         """Return the graph that runs in a namespace, unless it is called from a tool and so cannot be found."""

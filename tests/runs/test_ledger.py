@@ -131,3 +131,17 @@ def test_recorded_error_is_caught_by_the_graphs_own_handler(shapes):
     replay = shapes.fork(branch, shapes.steps(branch)[0]["id"], effects="skip", reads="recorded")
     assert [call["outcome"] for call in shapes.calls(replay)] == ["replayed"]
     assert (shapes.status(replay), shapes.values(replay)["log"]) == ("done", [402, "declined with 402"])
+
+
+def test_fork_inside_an_agent_that_a_tool_calls_takes_its_correction(shapes, world):
+    branch = shapes.start("supervising", tag="t")
+    inside = [step for step in shapes.steps(branch, nested=True) if step["next"] == ["model"]][-1]
+    fork = shapes.fork(branch, inside["id"], correction="Be brief.")
+    held = shapes.review(fork)["payload"]
+    assert (held["name"], held["because"]) == ("ask_clerk", "inside")
+    shapes.decide(fork)
+    assert shapes.values(fork)["log"] == ["t sent to a A reviewer corrected this work.\nBe brief. done"]
+    for each in (branch, fork):
+        again = shapes.fork(each, shapes.steps(each)[0]["id"])
+        assert shapes.values(again)["log"] == shapes.values(each)["log"]
+    assert world.effects == ["t emailed boss", "t emailed a"]

@@ -46,6 +46,7 @@ class HeldEffect(Kind):
         "unknown": "Outcome unknown: it was cut off, and may or may not have happened. Check before you approve.",
         "changed": "This step already made a call like this one, with other arguments, before it had to start again.",
         "repeat": "This already happened once, after an answer that a fork does not inherit. Approving runs it again.",
+        "inside": "The fork starts inside this call, which already ran once. Approving runs it again to get there.",
     }
 
     @property

@@ -1,6 +1,7 @@
 """Decide whether a call is performed, replayed, skipped or held. docs/forks.md gives the rules."""
 
 from collections import defaultdict
+from functools import cached_property
 
 from django.db import connection
 from django.db.models import QuerySet
@@ -12,6 +13,7 @@ from reviewapp.jsonvalues import digest
 from reviewapp.runs import policing
 from reviewapp.runs.models import Branch, Call, Decision
 from reviewapp.runs.progress.journal import BranchJournal
+from reviewapp.runs.threads import thread_of
 
 Outcome = Call.Outcome
 
@@ -78,7 +80,7 @@ class BranchLedger:
     def _begin_harmless(self, request: Request) -> Verdict:
         call = self._entry(request)
         source = self._branch.reads if request.kind == "read" else self._branch.replies
-        if source == Branch.Source.RECORDED:
+        if source == Branch.Source.RECORDED and request.mark not in self._around_fork:
             if recording := self._recording(call):
                 verdict = _replay(call, recording)
                 self._save_harmless(call, request)
@@ -129,6 +131,11 @@ class BranchLedger:
                 return earlier
         return None
 
+    @cached_property
+    def _around_fork(self) -> list[str]:
+        """The calls inside which this fork starts. With their recorded results it would never get there."""
+        return thread_of(self._branch).calls_around(self._branch.fork_step) if self._branch.parent_id else []
+
     def _twins(self, call: Call) -> QuerySet[Call]:
         """The same call wherever else this run made it."""
         same = self._calls.filter(kind=call.kind, digest=call.digest, occurrence=call.occurrence, inherited=False)
@@ -138,6 +145,11 @@ class BranchLedger:
         """Prefer what the parent branch saw, since that is what a replay sets out to reproduce."""
         ended = self._twins(call).filter(outcome__in=[Outcome.PERFORMED, Outcome.FAILED, Outcome.REPLAYED])
         return min(ended, key=lambda twin: (twin.branch_id != self._branch.parent_id, not _worked(twin)), default=None)
+
+    def _as_the_parent_saw(self, call: Call) -> Call | None:
+        """An effect that was run again with consent has a result on each branch that did so."""
+        ended = self._twins(call).filter(outcome__in=[Outcome.PERFORMED, Outcome.REPLAYED])
+        return next(filter(_worked, ended.filter(branch=self._branch.parent_id)), None)
 
     def _judge(self, call: Call, request: Request) -> Verdict:
         if call.outcome in (Outcome.PERFORMED, Outcome.REPLAYED) and not call.error:
@@ -152,10 +164,12 @@ class BranchLedger:
         has_consent = call.outcome in (Outcome.APPROVED, Outcome.PAUSED, Outcome.FAILED)
         twins = list(self._twins(call).filter(outcome__in=_BEGUN).select_related("branch"))
         if done := next((twin for twin in twins if twin.outcome == Outcome.PERFORMED), None):
-            if self._branch.effects == Branch.Effects.SKIP or not done.asked:
+            done = self._as_the_parent_saw(call) or done
+            because = "inside" if request.mark in self._around_fork else "repeat" if done.asked else ""
+            if self._branch.effects == Branch.Effects.SKIP or not because:
                 return _replay(call, done)
-            if call.held_because != "repeat":
-                return _hold(call, "repeat")
+            if call.held_because != because:
+                return _hold(call, because)
         if self._branch.effects == Branch.Effects.SKIP:
             failure = self._recording(call) if self._branch.is_replay else None
             if failure:

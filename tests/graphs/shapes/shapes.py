@@ -274,6 +274,20 @@ def quote_or_note(state):
         return {"log": [error.status, str(error)]}
 
 
+clerk = create_agent(Scripted(turns=[[email("a")]]), [send_email])
+
+
+@tool
+def ask_clerk(request: str) -> str:
+    """Have an agent do it."""
+    return " ".join(message.text for message in clerk.invoke({"messages": [request]})["messages"] if message.text)
+
+
+def send_then_delegate(state):
+    send_email.invoke({"tag": state["tag"], "to": "boss"})
+    return {"log": [ask_clerk.invoke({"request": state["tag"]})]}
+
+
 def around(inner):
     return chain(State, draft).add_node("inner", inner).add_edge("draft", "inner")
 
@@ -336,3 +350,4 @@ handing_over = (
     .compile()
 )
 catching = chain(State, quote_or_note).compile()
+supervising = chain(State, send_then_delegate).compile()
