@@ -145,3 +145,9 @@ def test_fork_inside_an_agent_that_a_tool_calls_takes_its_correction(shapes, wor
         again = shapes.fork(each, shapes.steps(each)[0]["id"])
         assert shapes.values(again)["log"] == shapes.values(each)["log"]
     assert world.effects == ["t emailed boss", "t emailed a"]
+
+
+def test_call_that_failed_several_times_is_replayed_each_time(shapes):
+    branch = shapes.start("persistent", tag="t")
+    replay = shapes.fork(branch, shapes.steps(branch)[0]["id"], effects="skip", reads="recorded")
+    assert [(call["outcome"], call["missed"]) for call in shapes.calls(replay)] == [("replayed", False)] * 3

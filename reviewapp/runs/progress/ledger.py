@@ -18,9 +18,11 @@ from reviewapp.runs.threads import thread_of
 Outcome = Call.Outcome
 
 _BEGUN = (Outcome.PERFORMED, Outcome.STARTED, Outcome.UNKNOWN)
-_UNCOUNTED = (Outcome.FAILED, Outcome.SKIPPED)
+# A call that failed or was skipped leaves its number to the next attempt, and so does the replay of a failure.
 _ALIKE = """
-SELECT id, position, inherited, outcome, occurrence FROM runs_call
+SELECT id, position, inherited, occurrence,
+       outcome NOT IN ('failed', 'skipped') AND (outcome <> 'replayed' OR error IS NULL) AS counts
+FROM runs_call
 WHERE run_id = %s AND digest = %s AND branch_id = %s AND kind = %s
 """
 
@@ -106,7 +108,7 @@ class BranchLedger:
             kind=request.kind,
             name=request.name,
             digest=request.digest,
-            occurrence=max((number + 1 for *_, outcome, number in known if outcome not in _UNCOUNTED), default=0),
+            occurrence=max((number + 1 for *_, number, counts in known if counts), default=0),
             step=request.step,
             root_step=request.root_step,
             position=request.position,

@@ -288,6 +288,10 @@ def send_then_delegate(state):
     return {"log": [ask_clerk.invoke({"request": state["tag"]})]}
 
 
+def quote_again_and_again(state):
+    return {"log": [quote_or_note(state)["log"][0] for _ in range(3)]}
+
+
 def around(inner):
     return chain(State, draft).add_node("inner", inner).add_edge("draft", "inner")
 
@@ -351,3 +355,4 @@ handing_over = (
 )
 catching = chain(State, quote_or_note).compile()
 supervising = chain(State, send_then_delegate).compile()
+persistent = chain(State, quote_again_and_again).compile()
