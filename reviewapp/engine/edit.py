@@ -16,6 +16,7 @@ from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.constants import START
 
 from reviewapp.engine.messages import ensure_same_open_calls, parse_messages, with_note
+from reviewapp.engine.retype import with_types_of
 from reviewapp.engine.schema import Field, Schema, ensure_known, json_schema_of
 from reviewapp.engine.storage import cursor
 from reviewapp.engine.thread import Place, Thread
@@ -79,6 +80,7 @@ class Editor:
             raise Invalid("patch must be an object that maps state keys to their new values.")
         ensure_known(patch, self._fields, "patch")
         parsed = {key: self._fields[key].parse(unmasked(value, self.values.get(key))) for key, value in patch.items()}
+        parsed = {key: with_types_of(self._current.get(key), value) for key, value in parsed.items()}
         for key, value in parsed.items():
             if self._fields[key].holds_messages:
                 ensure_same_open_calls(self._current.get(key) or [], value, key)

@@ -142,3 +142,15 @@ def test_state_may_hold_infinity_and_nul(shapes):
     for each in (branch, fork):
         shapes.decide(each)
         assert shapes.values(each)["log"][-2:] == [True, True]
+
+
+def test_edit_keeps_the_types_that_the_schema_does_not_name(shapes):
+    branch = shapes.start("loosely_typed")
+    values = shapes.values(branch)
+    one, two = values["documents"]
+    shapes.edit(branch, documents=[one | {"page_content": "uno"}, two])
+    kept = shapes.values(branch)["documents"][::-1]
+    shapes.edit(branch, order=values["order"] | {"to": "Rome", "fee": "2.50"}, documents=kept)
+    shapes.decide(branch)
+    order = "'to': 'Rome', 'total': Decimal('1.10'), 'fee': Decimal('2.50'), 'scan': b'\\xff'"
+    assert shapes.values(branch)["seen"] == f"[{{{order}, 7: datetime.date(2026, 1, 2)}}, ['two', 'uno']]"

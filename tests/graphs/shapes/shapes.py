@@ -7,6 +7,7 @@ import threading
 import time
 import warnings
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Annotated, Any, NotRequired, TypedDict
 
 import world
@@ -14,6 +15,7 @@ from deep import Scripted, email, send_email
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain.tools import ToolRuntime
+from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
@@ -292,6 +294,22 @@ def quote_again_and_again(state):
     return {"log": [quote_or_note(state)["log"][0] for _ in range(3)]}
 
 
+class Loose(TypedDict, total=False):
+    order: dict[str, Any]
+    documents: list
+    seen: str
+
+
+def fill_loosely(state):
+    order = {"to": "Oslo", "total": Decimal("1.10"), "fee": Decimal(1), "scan": b"\xff", 7: datetime.date(2026, 1, 2)}
+    return {"order": order, "documents": [Document("one"), Document("two")]}
+
+
+def show_loosely(state):
+    interrupt("Go on?")
+    return {"seen": repr([state["order"], [document.page_content for document in state["documents"]]])}
+
+
 def around(inner):
     return chain(State, draft).add_node("inner", inner).add_edge("draft", "inner")
 
@@ -356,3 +374,4 @@ handing_over = (
 catching = chain(State, quote_or_note).compile()
 supervising = chain(State, send_then_delegate).compile()
 persistent = chain(State, quote_again_and_again).compile()
+loosely_typed = chain(Loose, fill_loosely, show_loosely).compile()
