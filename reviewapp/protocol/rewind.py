@@ -61,9 +61,9 @@ def rewind(actor: User, main: Branch, parent: Branch, request: ForkRequest) -> B
 
 @transaction.atomic
 def update_state(
-    *, actor: User, thread_id: UUID, values: Any, as_node: str | None, checkpoint: str
-) -> tuple[Branch, str]:
-    """Return the branch and the step that now hold the new state. No step is taken until a client asks."""
+    *, actor: User, thread_id: UUID, values: Any, as_node: str | None, checkpoint: str, namespace: str = ""
+) -> tuple[Branch, str, str]:
+    """Return the branch, namespace and step that now hold the new state. No step is taken until a client asks."""
     branch = lock_main(actor, thread_id)
     thread = thread_of(branch)
     head = thread.head()
@@ -72,9 +72,14 @@ def update_state(
     if as_node == "__end__" and not values:  # how Agent Inbox dismisses a thread
         if branch.status != Branch.Status.DONE:
             branch = cancel(actor=actor, branch_id=branch.pk, reason="Dismissed by a client.")
-        return branch, head.id
+        return branch, "", head.id
     if not isinstance(values, dict) or not values:
         raise Invalid("values must be an object with at least one state key.")
+    if namespace and not checkpoint:
+        newest = branch.steps.filter(namespace=namespace, pruned=False).last()
+        if newest is None:
+            raise Invalid(f"This thread has no step with the checkpoint_ns {namespace[:200]!r}.")
+        checkpoint = newest.checkpoint
     is_head = checkpoint in ("", head.id)
     step = step_in_thread(branch, checkpoint or head.id, unedited=not is_head)
     thread = thread_of(step.branch)
@@ -84,18 +89,18 @@ def update_state(
     patch = reduced(thread, thread.place(step.namespace, step.checkpoint), values, live=is_head)
     review = branch.reviews.filter(status=Review.Status.OPEN).first() if is_head else None
     if review:
-        return edit_state(actor=actor, review_id=review.pk, version=review.version, patch=patch), head.id
+        return edit_state(actor=actor, review_id=review.pk, version=review.version, patch=patch), "", head.id
 
     # Nothing is done over when a finished thread is updated, so its conversation goes on as freely as before.
     goes_on = is_head and branch.status == Branch.Status.DONE and not terms_of(branch.run.graph).restricts
     effects = branch.effects if goes_on and branch.run.has_ledger else Branch.Effects.ASK
     forked = rewind(actor, branch, step.branch, ForkRequest(step.checkpoint, patch=patch, effects=effects))
     if not forked.is_busy:  # a policy holds it already
-        return forked, step.checkpoint
+        return forked, step.namespace, step.checkpoint
     # Where a question was asked, the fork runs just far enough to ask it again.
     was_asked = step.branch.reviews.filter(step=step.checkpoint, namespace="").exclude(
         kind__in=["failure", "breakpoint"]
     )
     forked.edited_at_step = step.checkpoint if was_asked.exists() else HOLD_AT_ONCE
     forked.save(update_fields=["edited_at_step"])
-    return forked, step.checkpoint
+    return forked, step.namespace, step.checkpoint

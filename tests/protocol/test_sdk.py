@@ -251,3 +251,15 @@ def test_a_run_goes_on_when_its_client_leaves_the_stream(sdk, stack):
     stream.close()
     assert sdk.runs.join(thread, run)["__interrupt__"][0]["value"] == "Close the account?"
     assert "Traceback" not in stack.webs[0].stderr
+
+
+def test_update_that_names_only_a_namespace_changes_that_subagent(sdk):
+    thread = sdk.threads.create()["thread_id"]
+    parts = sdk.runs.stream(thread, "nested", input={"messages": ["sdk-inner"]}, stream_subgraphs=True)
+    inner = {"checkpoint_ns": next(part.event for part in list(parts) if "|" in part.event).partition("|")[2]}
+    updated = sdk.threads.update_state(thread, {"files": {"/note.md": "inner"}}, checkpoint=inner)["checkpoint"]
+    assert updated["checkpoint_ns"] == inner["checkpoint_ns"]
+    assert list(sdk.threads.get_state(thread, inner)["values"]["files"]) == ["/note.md"]
+    assert not sdk.threads.get_state(thread)["values"].get("files")
+    with refused(422, "checkpoint_ns"):
+        sdk.threads.update_state(thread, {"files": {}}, checkpoint={"checkpoint_ns": "nowhere"})

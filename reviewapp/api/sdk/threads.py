@@ -130,10 +130,15 @@ def history(request: Request, thread_id: UUID) -> Any:
 
 def update_state(request: Request, thread_id: UUID) -> Any:
     wanted = options(request, UpdateState)
-    branch, step = rewind.update_state(
-        actor=request.auth, thread_id=thread_id, values=wanted.values, as_node=wanted.as_node, checkpoint=wanted.step
+    branch, namespace, step = rewind.update_state(
+        actor=request.auth,
+        thread_id=thread_id,
+        values=wanted.values,
+        as_node=wanted.as_node,
+        checkpoint=wanted.step,
+        namespace=wanted.checkpoint.checkpoint_ns,
     )
-    checkpoint = {"thread_id": thread_id, "checkpoint_ns": "", "checkpoint_id": step}
+    checkpoint = {"thread_id": thread_id, "checkpoint_ns": namespace, "checkpoint_id": step}
 
     async def once_it_rests() -> Any:
         """The graph asks its question again, and a client that resumed meanwhile would be told that it is busy."""
