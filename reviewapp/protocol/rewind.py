@@ -86,7 +86,8 @@ def update_state(
     if as_node and as_node not in step.ran:
         last = ", ".join(step.ran) or "none"
         raise Invalid(f"as_node may only name a node that led to this step ({last}). Another could skip an approval.")
-    patch = reduced(thread, thread.place(step.namespace, step.checkpoint), values, live=is_head)
+    place = thread.place(step.namespace, step.checkpoint)
+    patch = reduced(thread, place, values, live=is_head)
     review = branch.reviews.filter(status=Review.Status.OPEN).first() if is_head else None
     if review:
         return edit_state(actor=actor, review_id=review.pk, version=review.version, patch=patch), "", head.id
@@ -101,6 +102,7 @@ def update_state(
     was_asked = step.branch.reviews.filter(step=step.checkpoint, namespace="").exclude(
         kind__in=["failure", "breakpoint"]
     )
-    forked.edited_at_step = step.checkpoint if was_asked.exists() else HOLD_AT_ONCE
+    is_asking = any(task.pending_interrupts for task in place.tasks.values())  # a review names only the root's step
+    forked.edited_at_step = thread_of(forked).latest_step() if is_asking or was_asked.exists() else HOLD_AT_ONCE
     forked.save(update_fields=["edited_at_step"])
     return forked, step.namespace, step.checkpoint

@@ -263,3 +263,13 @@ def test_update_that_names_only_a_namespace_changes_that_subagent(sdk):
     assert not sdk.threads.get_state(thread)["values"].get("files")
     with refused(422, "checkpoint_ns"):
         sdk.threads.update_state(thread, {"files": {}}, checkpoint={"checkpoint_ns": "nowhere"})
+
+
+def test_update_inside_a_waiting_subagent_keeps_its_question(sdk, stack):
+    thread = sdk.threads.create()["thread_id"]
+    sdk.runs.wait(thread, "nested", input={"messages": ["sdk-asking"]})
+    task = sdk.threads.get_state(thread)["tasks"][0]
+    sdk.threads.update_state(thread, {"files": {}}, checkpoint={"checkpoint_ns": f"tools:{task['id']}"})
+    (asked,) = sdk.threads.get_state(thread)["interrupts"]
+    sdk.runs.wait(thread, "nested", command={"resume": {asked["id"]: {"decisions": [{"type": "approve"}]}}})
+    assert stack.effects("sdk-asking") == ["sdk-asking emailed a"]
