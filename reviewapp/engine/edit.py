@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from langchain_core.messages import BaseMessage
-from langgraph._internal._constants import INTERRUPT, NO_WRITES, RESUME
+from langgraph._internal._constants import INTERRUPT, NO_WRITES, RESUME, TASKS
 from langgraph.channels import DeltaChannel, LastValue
 from langgraph.checkpoint.base import copy_checkpoint
 from langgraph.checkpoint.serde.types import _DeltaSnapshot
@@ -18,6 +18,7 @@ from langgraph.constants import START
 from reviewapp.engine.messages import ensure_same_open_calls, parse_messages, with_note
 from reviewapp.engine.retype import with_types_of
 from reviewapp.engine.schema import Field, Schema, ensure_known, json_schema_of
+from reviewapp.engine.sends import resent
 from reviewapp.engine.storage import cursor
 from reviewapp.engine.thread import Place, Thread
 from reviewapp.engine.values import to_json
@@ -160,6 +161,10 @@ class Editor:
         if pending := _input_of(place):
             # The input has yet to be applied, and would overwrite the change or be appended to it.
             stored[START] = {key: value for key, value in pending.items() if key not in changes}
+        sends = list(checkpoint["channel_values"].get(TASKS) or ())
+        revised = resent(sends, scope.state, changes)
+        if any(new is not old for new, old in zip(revised, sends, strict=True)):
+            stored[TASKS] = revised
         graph = self._thread.subgraph(place.namespace)
         version = saver.get_next_version(max(map(str, checkpoint["channel_versions"].values()), default=None), None)
         for key, value in stored.items():

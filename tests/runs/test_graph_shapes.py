@@ -154,3 +154,23 @@ def test_edit_keeps_the_types_that_the_schema_does_not_name(shapes):
     shapes.decide(branch)
     order = "'to': 'Rome', 'total': Decimal('1.10'), 'fee': Decimal('2.50'), 'scan': b'\\xff'"
     assert shapes.values(branch)["seen"] == f"[{{{order}, 7: datetime.date(2026, 1, 2)}}, ['two', 'uno']]"
+
+
+def test_corrected_arguments_reach_a_call_that_was_already_sent_to_its_tool(shapes, world):
+    branch = shapes.start("misaddressed", "t")
+    messages = shapes.values(branch)["messages"]
+    (call,) = messages[-1]["tool_calls"]
+    call["args"] = {"to": "ann"}
+    fork = shapes.fork(branch, shapes.review(branch)["suggested_fork"]["step"], patch={"messages": messages})
+    assert shapes.review(fork)["payload"]["args"] == {"to": "ann"}
+    call["args"] = {"to": "bob"}
+    shapes.edit(branch, messages=messages)
+    shapes.decide(branch)
+    assert (shapes.status(branch), world.effects) == ("done", ["posted to bob"])
+
+
+def test_edit_reaches_the_copies_of_a_key_that_were_sent_to_nodes(shapes):
+    branch = shapes.start("fanning", tag="t", amount=5)
+    shapes.edit(shapes.reviews(branch)[0], tag="u", amount=7)
+    asked = sorted((review["payload"]["tag"], review["payload"]["amount"]) for review in shapes.reviews(branch))
+    assert asked == [("a", 7), ("b", 7)]

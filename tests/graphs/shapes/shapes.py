@@ -24,7 +24,7 @@ from langgraph.config import get_store
 from langgraph.errors import NodeInterrupt
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command, RetryPolicy, interrupt
+from langgraph.types import Command, RetryPolicy, Send, interrupt
 from plain import State, ask_close, ask_refund, ask_twice, chain, draft, pay, tick
 from pydantic import BaseModel, Field, field_validator, model_validator
 
@@ -310,6 +310,23 @@ def show_loosely(state):
     return {"seen": repr([state["order"], [document.page_content for document in state["documents"]]])}
 
 
+@tool
+def post_letter(to: str) -> str:
+    """Post a letter."""
+    if to == "nobody":
+        raise ValueError("no such address")
+    world.send(f"posted to {to}")
+    return "posted"
+
+
+def fan_out(state):
+    return [Send("ask_each", {"amount": state["amount"], "tag": tag}) for tag in "ab"]
+
+
+def ask_each(state):
+    return {"log": [interrupt(state)]}
+
+
 def around(inner):
     return chain(State, draft).add_node("inner", inner).add_edge("draft", "inner")
 
@@ -375,3 +392,5 @@ catching = chain(State, quote_or_note).compile()
 supervising = chain(State, send_then_delegate).compile()
 persistent = chain(State, quote_again_and_again).compile()
 loosely_typed = chain(Loose, fill_loosely, show_loosely).compile()
+misaddressed = create_agent(Scripted(turns=[[("post_letter", {"to": "nobody"})]]), [post_letter])
+fanning = StateGraph(State).add_node(ask_each).add_conditional_edges(START, fan_out).compile()
