@@ -1,6 +1,7 @@
 """Put one call through the ledger, which says whether to perform it."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -46,6 +47,7 @@ class TaskStart:
     """One start of a task. It keeps the task's `configurable`, which a chain inside the node may replace."""
 
     configurable: Mapping[str, Any]
+    ended: threading.Event = field(default_factory=threading.Event)
 
 
 def call_digest(name: str, arguments: Any) -> str:

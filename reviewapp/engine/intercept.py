@@ -3,7 +3,10 @@
 The wrappers are installed once per process, and do nothing outside an execution's context.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cache
 from typing import Any, Literal
@@ -19,7 +22,7 @@ from langgraph._internal._runnable import RunnableCallable, RunnableSeq
 from langgraph.pregel import _runner
 from langgraph.types import Command, PregelExecutableTask
 
-from reviewapp.engine.calls import Call, Scope, TaskStart, scope, task_start
+from reviewapp.engine.calls import Call, Scope, TaskStart, scope, task_start, under_way
 from reviewapp.engine.commands import readdressed
 from reviewapp.engine.journal import Stored
 from reviewapp.engine.tools import declared_role, tool_role
@@ -27,6 +30,8 @@ from reviewapp.engine.values import to_json
 from reviewapp.jsonvalues import digest
 
 SKIPPED = "This call was skipped, and nothing was done."
+
+_in_pool: ContextVar[bool] = ContextVar("reviewapp_in_pool", default=False)
 
 
 class ToolCall(Call):
@@ -106,6 +111,7 @@ def install() -> None:
         wrapt.wrap_function_wrapper(owner, names[1], _async_wrapper(find))
     wrapt.wrap_function_wrapper(_runner, "run_with_retry", _run_task)
     wrapt.wrap_function_wrapper(_runner, "arun_with_retry", _arun_task)
+    wrapt.wrap_function_wrapper(ThreadPoolExecutor, "submit", _submit)
 
 
 _Finder = Callable[[Scope, Any, Any, dict[str, Any]], Call | None]
@@ -128,8 +134,9 @@ def _async_wrapper(find: _Finder) -> Callable[..., Any]:
 
 
 def _find(find: _Finder, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | None:
-    within = scope.get()
-    if within is None or task_start.get() is None:
+    within, started = scope.get(), task_start.get()
+    # Work in a pool may outlive the node that submitted it, and go on to serve other runs.
+    if within is None or started is None or (_in_pool.get() and started.ended.is_set()):
         return None
     return find(within, instance, args[0] if args else kwargs.get("tool_input", kwargs.get("messages")), kwargs)
 
@@ -149,20 +156,43 @@ def _model_call(within: Scope, model: BaseChatModel, messages: Any, options: dic
     return ModelCall(within, model, messages)
 
 
+def _submit(wrapped: Any, instance: ThreadPoolExecutor, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """A plain thread pool does not pass on the context, so a node's tools would get round the ledger there."""
+    if task_start.get() is None or not args:
+        return wrapped(*args, **kwargs)
+    variables: tuple[ContextVar[Any], ...] = (scope, task_start, under_way)
+    carried = {variable: variable.get() for variable in variables} | {_in_pool: True}
+
+    def in_context(*given: Any, **named: Any) -> Any:
+        tokens = [variable.set(value) for variable, value in carried.items()]
+        try:
+            return args[0](*given, **named)
+        finally:
+            for token in tokens:
+                token.var.reset(token)
+
+    return wrapped(in_context, *args[1:], **kwargs)
+
+
 def _run_task(wrapped: Any, instance: None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    started = task_start.set(TaskStart(args[0].config["configurable"]))
-    try:
+    with _running(args[0]):
         return wrapped(_declared(args[0]), *args[1:], **kwargs)
-    finally:
-        task_start.reset(started)
 
 
 async def _arun_task(wrapped: Any, instance: None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    started = task_start.set(TaskStart(args[0].config["configurable"]))
-    try:
+    with _running(args[0]):
         return await wrapped(_declared(args[0]), *args[1:], **kwargs)
+
+
+@contextmanager
+def _running(task: PregelExecutableTask) -> Iterator[None]:
+    started = TaskStart(task.config["configurable"])
+    token = task_start.set(started)
+    try:
+        yield
     finally:
-        task_start.reset(started)
+        started.ended.set()
+        task_start.reset(token)
 
 
 def _declared(task: PregelExecutableTask) -> PregelExecutableTask:

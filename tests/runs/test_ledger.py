@@ -151,3 +151,14 @@ def test_call_that_failed_several_times_is_replayed_each_time(shapes):
     branch = shapes.start("persistent", tag="t")
     replay = shapes.fork(branch, shapes.steps(branch)[0]["id"], effects="skip", reads="recorded")
     assert [(call["outcome"], call["missed"]) for call in shapes.calls(replay)] == [("replayed", False)] * 3
+
+
+def test_tools_that_a_node_calls_from_its_own_thread_pool_do_not_fire_again(shapes, world):
+    branch = shapes.start("pooled", tag="t")
+    first = shapes.steps(branch)[0]["id"]
+    assert shapes.values(shapes.fork(branch, first))["log"] == ["sent to a", "sent to b"]
+    changed = shapes.fork(branch, first, patch={"tag": "u"})
+    assert sorted(world.effects) == ["t emailed a", "t emailed b"]
+    while shapes.reviews(changed):
+        shapes.decide(shapes.reviews(changed)[0])
+    assert (shapes.status(changed), sorted(world.effects[2:])) == ("done", ["u emailed a", "u emailed b"])

@@ -6,6 +6,7 @@ import operator
 import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Annotated, Any, NotRequired, TypedDict
@@ -327,6 +328,11 @@ def ask_each(state):
     return {"log": [interrupt(state)]}
 
 
+def send_from_a_pool(state):
+    with ThreadPoolExecutor() as pool:
+        return {"log": list(pool.map(lambda to: send_email.invoke({"tag": state["tag"], "to": to}), "ab"))}
+
+
 def around(inner):
     return chain(State, draft).add_node("inner", inner).add_edge("draft", "inner")
 
@@ -394,3 +400,4 @@ persistent = chain(State, quote_again_and_again).compile()
 loosely_typed = chain(Loose, fill_loosely, show_loosely).compile()
 misaddressed = create_agent(Scripted(turns=[[("post_letter", {"to": "nobody"})]]), [post_letter])
 fanning = StateGraph(State).add_node(ask_each).add_conditional_edges(START, fan_out).compile()
+pooled = chain(State, send_from_a_pool).compile()
