@@ -5,7 +5,7 @@ import difflib
 import json
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, NotRequired, Required, get_args, get_origin
 
 from langgraph.channels import EphemeralValue, UntrackedValue
 from langgraph.channels.base import BaseChannel
@@ -41,9 +41,13 @@ class Field:
         if self.holds_messages:
             return _MESSAGES
         try:
-            return self._adapter.json_schema()
+            schema = self._adapter.json_schema()
         except PydanticUserError:
             return {}
+        if schema.keys() & {"properties", "enum"} and schema.get("title") == _class_name(self._hint):
+            # These are about the class, which several keys may share.
+            return {key: item for key, item in schema.items() if key not in ("title", "description")}
+        return schema
 
     def parse(self, value: Any) -> Any:
         """Turn JSON into the value that the graph expects, coercing nothing that JSON could have said exactly."""
@@ -125,6 +129,12 @@ def _is_public(key: str, channel: Any) -> bool:
     # Ephemeral keys such as `jump_to` steer the graph, and could steer it past an approval.
     stored = isinstance(channel, BaseChannel) and not isinstance(channel, EphemeralValue | UntrackedValue)
     return stored and not key.startswith("_")
+
+
+def _class_name(hint: Any) -> str:
+    while get_origin(hint) in (Annotated, Required, NotRequired):
+        hint = get_args(hint)[0]
+    return str(getattr(hint, "__name__", ""))
 
 
 def _is_list(hint: Any) -> bool:

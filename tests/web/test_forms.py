@@ -1,10 +1,14 @@
 import json
+from decimal import Decimal
 
 import pytest
 from django.template.loader import render_to_string
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import BaseModel
 
+from reviewapp.engine.schema import Field as StateKey
+from reviewapp.engine.schema import json_schema_of
 from reviewapp.web.forms.fields import FieldBuilder
 from reviewapp.web.forms.reading import FormError, read_value
 from reviewapp.web.forms.start import StartForm, read_input
@@ -119,3 +123,17 @@ def test_a_large_state_stays_on_the_server_until_a_part_is_opened():
     earlier = submitted(draw(*form.opened("state/messages/0-2970")))
     assert "state/messages/0-2940:kept" in earlier
     assert earlier["state/messages/2969/content:text"].startswith("2969 ")
+
+
+def test_state_key_is_labelled_by_its_name_and_not_its_class():
+    class Address(BaseModel):
+        """For whoever reads the code."""
+
+        total: Decimal
+
+    schema = json_schema_of([StateKey("billing", Address), StateKey("shipping", Address)])
+    form = StateForm(schema, {"billing": {"total": "1.50"}, "shipping": {"total": "2"}})
+    assert [(section.field.label, section.field.hint) for section in form.sections()] == [
+        ("Billing", ""),
+        ("Shipping", ""),
+    ]
