@@ -203,3 +203,9 @@ def test_pages_that_answer_one_notification_share_one_render(app, client):
     assert not [query for query in queries if "runs_review" in query["sql"]]
     assert b"second" in client.get("/queue/rows/", headers={"Live-Stamp": uuid4().hex}).content
     assert Client().get("/queue/rows/", headers=stamp | HTMX).status_code == 401
+
+
+def test_fork_form_says_when_a_correction_has_nowhere_to_go(app, client):
+    plain, talking = app.start("refund", tag="t", amount=5), app.start("batch", "t")
+    warned = ["has no messages" in html_of(client, f"/branches/{branch}/fork/") for branch in (plain, talking)]
+    assert warned == [True, False]

@@ -55,6 +55,10 @@ class ForkPoint:
         return _savings(Step.objects.filter(pk__in=self.kept_steps), Call.objects.filter(pk__in=self.kept_calls))
 
     @property
+    def reads_corrections(self) -> bool:
+        return thread_of(self.branch).graph.declaration.reads_corrections
+
+    @property
     def editor(self) -> Editor:
         """For its `values`, `json_schema` and `check`, with which a form previews a patch."""
         thread = thread_of(self.branch)

@@ -119,6 +119,7 @@ def _at_step(point: ForkPoint, form: StateForm) -> dict[str, Any]:
         "first": node_names(point.lineage.next) if point.lineage.next else "",
         "steps_again": again.filter(number__gt=0).count(),
         "agents_again": list(agents.distinct()),
+        "takes_correction": "messages" in form.shape["properties"] or point.reads_corrections,
         "siblings_kept": len(point.lineage.siblings),
     }
 
