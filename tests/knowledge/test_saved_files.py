@@ -135,6 +135,34 @@ def test_metadata_below_a_title_or_in_loose_yaml(text):
     assert (draft.title, draft.date) == ("Rules", datetime.date(2024, 3, 14))
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "# Rules\n\n**Date:** 2024-03-14\n\n**Status:** Withdrawn\n\nWords."),
+        ("a.txt", "Title: Rules\n\nDate: 2024-03-14\n\nStatus: Withdrawn\n\nWords."),
+        ("a.md", "# Rules\n\nAuthor: Jo\n\nDate: 2024-03-14\n\nStatus: Withdrawn\n\nWords."),
+        ("a.html", "<h1>Rules</h1><p>Date: 2024-03-14<p>Status: Withdrawn<p>Words."),
+        ("a.html", "<h1>Rules</h1><dl><dt>Date:<dd>2024-03-14<dt>Status:<dd>Withdrawn</dl><p>Words."),
+        ("a.html", "<h1>Rules</h1><ul><li><p>Date: 2024-03-14<li><p>Status: Withdrawn</ul><p>Words."),
+        (
+            "a.html",
+            "<table><tr><td><p>Title:<td><p>Rules<tr><td>Date:<td>2024-03-14<tr><td>Status:<td>Withdrawn</table>Words.",
+        ),
+    ],
+)
+def test_each_field_of_a_header_may_be_a_paragraph(name, text):
+    [draft] = read(name, text)
+    assert (draft.title, draft.date, draft.standing) == ("Rules", datetime.date(2024, 3, 14), "withdrawn")
+    assert draft.text.endswith("Words.")
+    assert "Withdrawn" not in draft.text
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_a_sentence_in_a_header_stays_in_the_text(gap):
+    [draft] = read("a.txt", gap.join(["Date: 2024-03-14", "Decision: We move in May.", "Words."]))
+    assert (draft.date, draft.text) == (datetime.date(2024, 3, 14), "Decision: We move in May.\n\nWords.")
+
+
 def test_a_data_frames_gaps_and_whole_numbers():
     [draft] = read("a.jsonl", '{"id": 2.0, "text": "\\u001b[32mWords\\u0000", "replaces": 1.0, "superseded_by": NaN}')
     assert (draft.source, draft.text, draft.replaces, draft.superseded_by) == ("a.jsonl#2", "Words", ("1",), ())

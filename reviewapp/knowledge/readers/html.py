@@ -69,10 +69,30 @@ def _pieces(page: lxml.html.HtmlElement) -> Iterator[tuple[str, bool]]:
             preformatted += tag == "pre"
             if tag in ("td", "th") and element.getprevious() is not None:
                 yield " | ", False
-            yield (f"\n\n{'#' * int(heading[1])} " if heading else _OPENING.get(tag, "")), True
+            yield (f"\n\n{'#' * int(heading[1])} " if heading else _opening(element)), True
             yield element.text or "", preformatted > 0
             continue
-        elif heading or tag in _BLOCKS:
+        elif heading or (tag in _BLOCKS and not _is_wrapper(element)):
             preformatted -= tag == "pre"
             yield "\n\n", True
         yield element.tail or "", preformatted > 0
+
+
+def _opening(element: lxml.html.HtmlElement) -> str:
+    term = element.getprevious() if element.tag == "dd" else None
+    if term is not None and term.tag == "dt" and term.text_content().rstrip().endswith(":"):
+        return " "
+    return "" if _is_wrapper(element) else _OPENING.get(str(element.tag), "")
+
+
+def _is_wrapper(element: lxml.html.HtmlElement) -> bool:
+    """Editors put a paragraph in each cell and list item, where it starts no new line."""
+    while element.tag in ("p", "div") and (parent := element.getparent()) is not None:
+        if element.getprevious() is not None or element.getnext() is not None:
+            return False
+        if f"{parent.text or ''}{element.tail or ''}".strip():
+            return False
+        if str(parent.tag) in ("td", "th", "li", "dt", "dd"):
+            return True
+        element = parent
+    return False

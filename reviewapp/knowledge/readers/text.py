@@ -7,12 +7,16 @@ import yaml
 
 from reviewapp.formats.decoding import decode
 from reviewapp.formats.errors import UnreadableError
+from reviewapp.formats.tables import column_key
 from reviewapp.knowledge import passages
 from reviewapp.knowledge.readers.draft import KNOWN, Draft, Fields, fields_of, make_draft, tidy
 
 _FRONT_MATTER = re.compile(r"---\n(.*?)\n(?:---|\.\.\.)(?:\n|\Z)", re.DOTALL)
 # Also as a reStructuredText field, `:Date: …`, or as people write it in Markdown, `- **Date:** …`.
-_FIELD = re.compile(r"(?:[-*] )?(?::|\*\*)?([^\W\d][\w -]{0,30}?)(?:\*\*)? ?:(?!//)(?:\*\*)?\s*(.*)")
+# A table's row is `Date: | …`.
+_FIELD = re.compile(r"(?:[-*] )?(?::|\*\*)?([^\W\d][\w -]{0,30}?)(?:\*\*)? ?:(?!//)(?:\*\*)?\s*(?:\| )?(.*)")
+_SENTENCE = re.compile(r"\w \w+ \S+[.!?]$|[。！？]$")
+_MOST_HEADER_PARAGRAPHS = 12
 _LONGEST_HEADER = 20_000
 
 
@@ -26,12 +30,12 @@ def split_metadata(text: str) -> tuple[Fields, str]:
     text = tidy(text)
     if (matter := _FRONT_MATTER.match(text)) and (fields := _front_matter(matter[1])) is not None:
         return fields, text[matter.end() :]
-    if header := _header(text):
-        return header
+    if KNOWN & fields_of(_block(text)[0]).keys():
+        return _header(text)
     heading = passages.opening_heading(text)
     title_end = heading[1] if heading else len(text.partition("\n")[0])
-    if title_end <= 500 and (header := _header(text[title_end:].lstrip("\n"))):
-        fields, rest = header
+    fields, rest = _header(text[title_end:].lstrip("\n"))
+    if fields and title_end <= 500:
         return (fields if heading else {"title": [text[:title_end]]} | fields), f"{text[:title_end]}\n\n{rest}"
     return {}, text
 
@@ -42,9 +46,9 @@ def _front_matter(block: str) -> Fields | None:
         loaded = yaml.load(block[:_LONGEST_HEADER], yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         # Most often an unquoted colon in the title, which reads well as a header block.
-        header = _header(re.sub(r"\n+", "\n", block.strip()))
-        if header and not header[1]:
-            return header[0]
+        values, rest = _block(re.sub(r"\n+", "\n", block.strip()))
+        if not rest and KNOWN & (fields := fields_of(values)).keys():
+            return fields
         if not _FIELD.match(block.strip()):
             return None
         mark = getattr(error, "problem_mark", None)
@@ -56,7 +60,30 @@ def _front_matter(block: str) -> Fields | None:
     return fields_of({key: value for key, value in loaded.items() if value not in ("null", "~")})
 
 
-def _header(text: str) -> tuple[Fields, str] | None:
+def _header(text: str) -> tuple[Fields, str]:
+    """Read the fields that a text opens with. Word processors and HTML make a paragraph of each."""
+    values, rest = _block(text)
+    fields = fields_of(values)
+    # Prose can open with "Note: …" too. A header has at least one key that means something here.
+    if KNOWN & fields.keys():
+        kept = [f"{name}: {value}" for name, value in values.items() if _is_prose(name, value)]
+    else:
+        fields, kept, rest = {}, [], text
+    paragraphs = rest.lstrip("\n").split("\n\n", _MOST_HEADER_PARAGRAPHS)
+    for _ in range(min(len(paragraphs), _MOST_HEADER_PARAGRAPHS)):
+        values, below = _block(paragraphs[0])
+        found = fields_of(values)
+        if below or not found or found.keys() & fields.keys():
+            break
+        paragraph = paragraphs.pop(0)
+        fields |= found
+        if not found.keys() <= KNOWN or any(map(_SENTENCE.search, values.values())):
+            kept.append(paragraph)
+    return (fields, "\n\n".join([*kept, *paragraphs])) if KNOWN & fields.keys() else ({}, text)
+
+
+def _block(text: str) -> tuple[dict[str, str], str]:
+    """Return the `Key: value` lines at the top, and what follows them."""
     values: dict[str, str] = {}
     name, end = "", 0
     for line in text[:_LONGEST_HEADER].split("\n"):
@@ -69,6 +96,9 @@ def _header(text: str) -> tuple[Fields, str] | None:
         else:
             break
         end += len(line) + 1
-    fields = fields_of(values)
-    # Prose can open with "Note: …" too. A header has at least one key that means something here.
-    return (fields, text[end:]) if KNOWN & fields.keys() else None
+    return values, text[end:]
+
+
+def _is_prose(name: str, value: str) -> bool:
+    """In minutes, "Decision: We move in May." stands right below the date, and is what people will search for."""
+    return column_key(name) not in KNOWN and bool(_SENTENCE.search(value))

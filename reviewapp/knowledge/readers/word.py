@@ -37,9 +37,7 @@ def read(source: str, data: bytes) -> Iterator[Draft]:
     except Exception:  # zipfile, zlib, lxml and python-docx each have their own errors
         raise UnreadableError("It is corrupt, or is not a Word document.") from None
 
-    # Each line of a header block is a paragraph of its own in Word.
-    text = re.sub(r"(?m)^([\w -]{1,30}: .*)\n\n(?=[\w -]{1,30}: )", "\\1\n", "\n\n".join(lines))
-    header, text = split_metadata(text)
+    header, text = split_metadata("\n\n".join(lines))
     fields = fields_of({"status": properties.content_status, "id": properties.identifier}) | header
     if saved and not first(fields, DATE):
         fields["date"] = [max(saved).date().isoformat()]
