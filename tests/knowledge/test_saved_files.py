@@ -116,6 +116,20 @@ def test_a_header_may_be_narrow_or_have_a_gap(table):
     assert [draft.text for draft in read("a.csv", table)] == ["One", "Two"]
 
 
+@pytest.mark.parametrize(
+    ("table", "title", "text"),
+    [
+        ("Question,Answer\nHow long is leave?,Six weeks.", "How long is leave?", "Six weeks."),
+        ("Title,Question,Answer\nLeave,How long?,Six weeks.", "Leave", "How long?\n\nSix weeks."),
+        ("Name,Description,Notes\nPrinter,It jams.,Change the roller.", "Printer", "It jams.\n\nChange the roller."),
+        ("Name,Summary,Text\nPrinter,Jams,It jams.", "Printer", "It jams."),
+    ],
+)
+def test_a_row_keeps_words_that_are_spread_over_columns(table, title, text):
+    [draft] = read("a.csv", table)
+    assert (draft.title, draft.text) == (title, text)
+
+
 def test_one_date_in_a_column_settles_the_order_of_the_rest():
     drafts = read("a.csv", "date,text\n03/04/2024,One\n25/04/2024,Two\n")
     assert drafts[0].date == datetime.date(2024, 4, 3)

@@ -21,7 +21,10 @@ from reviewapp.knowledge.readers.draft import (
     make_draft,
 )
 
-TEXT = ("text", "content", "body", "pagecontent", "markdown", "description", "abstract", "summary", "answer", "notes")
+_WHOLE = ("text", "content", "body", "pagecontent", "markdown")
+_PARTS = ("summary", "abstract", "description", "answer", "notes")
+"""A table that has no column for the whole text spreads it over these."""
+TEXT = (*_WHOLE, *_PARTS)
 _KEY = (*IDENTIFIER, "source", "path", "file", "filename")
 
 Rows = Callable[[], Iterator[tables.Row | tables.BadRow]]
@@ -29,7 +32,7 @@ Rows = Callable[[], Iterator[tables.Row | tables.BadRow]]
 
 def read_csv(source: str, data: bytes) -> Iterator[Draft | Problem]:
     text = decode(data)
-    return _drafts(source, lambda: tables.read_csv(text, expected={*KNOWN, *TEXT, *_KEY}))
+    return _drafts(source, lambda: tables.read_csv(text, expected={*KNOWN, *TEXT, *_KEY, "question"}))
 
 
 def read_json_lines(source: str, data: bytes) -> Iterator[Draft | Problem]:
@@ -46,7 +49,7 @@ def _drafts(source: str, rows: Rows) -> Iterator[Draft | Problem]:
             yield Problem(source, str(row))
             continue
         fields = _fields(row)
-        text = next(("\n\n".join(fields[key]) for key in TEXT if key in fields), "")
+        text = _text(fields)
         key = _key(fields, text, taken=lines)
         try:
             if key in lines:
@@ -77,7 +80,16 @@ def _require_text_column(rows: Rows) -> None:
 def _fields(row: tables.Row) -> Fields:
     nested = (value for name, value in row.values.items() if tables.column_key(name) in ("metadata", "meta"))
     metadata = next((value for value in nested if isinstance(value, dict)), {})
-    return fields_of(metadata) | fields_of(row.values)
+    fields = fields_of(metadata) | fields_of(row.values)
+    if "question" in fields and not first(fields, TITLE):
+        fields["title"] = fields.pop("question")
+    return fields
+
+
+def _text(fields: Fields) -> str:
+    columns = [key for key in _WHOLE if key in fields][:1] or _PARTS
+    answer = [part for key in columns for part in fields.get(key, ())]
+    return "\n\n".join([*fields.get("question", ()), *answer]) if answer else ""
 
 
 def _key(fields: Fields, text: str, *, taken: dict[str, int]) -> str:
