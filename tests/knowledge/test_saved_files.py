@@ -130,6 +130,13 @@ def test_a_row_keeps_words_that_are_spread_over_columns(table, title, text):
     assert (draft.title, draft.text) == (title, text)
 
 
+def test_sorting_rows_that_share_a_title_changes_no_source():
+    rows = ["Minutes,We chose red.", "Minutes,We chose blue."]
+    down, up = (read("a.csv", "\n".join(["title,text", *order])) for order in (rows, reversed(rows)))
+    assert down == up[::-1]
+    assert down[0].source != down[1].source
+
+
 def test_one_date_in_a_column_settles_the_order_of_the_rest():
     drafts = read("a.csv", "date,text\n03/04/2024,One\n25/04/2024,Two\n")
     assert drafts[0].date == datetime.date(2024, 4, 3)

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from reviewapp.formats import tables
@@ -43,6 +44,7 @@ def read_json_lines(source: str, data: bytes) -> Iterator[Draft | Problem]:
 def _drafts(source: str, rows: Rows) -> Iterator[Draft | Problem]:
     _require_text_column(rows)
     order = order_of(first(_fields(row), DATE) for row in rows() if isinstance(row, tables.Row))
+    names = Counter(_name(_fields(row)) for row in rows() if isinstance(row, tables.Row))
     lines: dict[str, int] = {}
     for row in rows():
         if isinstance(row, tables.BadRow):
@@ -50,7 +52,7 @@ def _drafts(source: str, rows: Rows) -> Iterator[Draft | Problem]:
             continue
         fields = _fields(row)
         text = _text(fields)
-        key = _key(fields, text, taken=lines)
+        key = _key(fields, text, names=names)
         try:
             if key in lines:
                 raise UnreadableError(f"It has the same id or text as line {lines[key]}.")
@@ -92,11 +94,15 @@ def _text(fields: Fields) -> str:
     return "\n\n".join([*fields.get("question", ()), *answer]) if answer else ""
 
 
-def _key(fields: Fields, text: str, *, taken: dict[str, int]) -> str:
+def _key(fields: Fields, text: str, *, names: Counter[str]) -> str:
     """Name a row by what it holds, never by its position, so that sorting the table changes nothing."""
     if given := first(fields, IDENTIFIER):
         return "-".join(given.split())
-    key = "-".join(first(fields, _KEY).split()) or "-".join(re.findall(r"\w+", first(fields, TITLE).casefold()))[:80]
-    if key and key not in taken:
-        return key
-    return f"{key}-{hashlib.sha256(text.encode()).hexdigest()[:8]}".lstrip("-")
+    name = _name(fields)
+    if name and names[name] == 1:
+        return name
+    return f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:8]}".lstrip("-")
+
+
+def _name(fields: Fields) -> str:
+    return "-".join(first(fields, _KEY).split()) or "-".join(re.findall(r"\w+", first(fields, TITLE).casefold()))[:80]
