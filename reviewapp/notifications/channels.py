@@ -5,6 +5,7 @@ import hmac
 import json
 import time
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage, get_connection
@@ -92,6 +93,7 @@ def _is_web_address(address: str) -> bool:
     import httpx
 
     try:
+        urlsplit(address)  # which shows the host in the admin, and refuses stray brackets that httpx lets by
         url = httpx.URL(address)
         return url.scheme in ("http", "https") and bool(url.host) and " " not in address and (url.port or 0) < 2**16
     except (httpx.InvalidURL, ValueError):

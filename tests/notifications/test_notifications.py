@@ -222,3 +222,11 @@ def test_only_admins_of_every_graph_set_destinations_and_the_log_holds_no_secret
     assert logged.count("'actor': 'ada'") == 3
     assert "t0ken" not in logged
     assert added.secret not in logged
+
+
+@pytest.mark.parametrize("address", ["https://[your-host]x/hook", "https://[example.com/hook"])
+def test_a_webhook_with_stray_brackets_is_refused(app, address):
+    browser = browser_of(app)
+    browser.post(f"{ADMIN}add/", {"name": "Ours", "kind": "webhook", "address": address, "topics": TOPICS})
+    assert not Destination.objects.exists()
+    assert browser.get(ADMIN).status_code == 200
