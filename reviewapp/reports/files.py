@@ -41,18 +41,18 @@ def as_html(report: Report) -> str:
 
 
 def approval_lines(report: Report) -> list[str]:
-    findings = [_approved("Findings", report.fact_check)] if report.fact_check else []
+    findings = [_approved("Findings", report.findings_approved_by, report.fact_check)] if report.fact_check else []
     return [
         *findings,
-        _approved("Report", report.approval),
+        _approved("Report", report.approved_by, report.approval),
         f"Run {report.branch.run_id}, {report.branch.name.lower()}.",
     ]
 
 
-def _approved(what: str, decision: Decision) -> str:
+def _approved(what: str, who: str, decision: Decision) -> str:
     at = timezone.localtime(decision.at)
     note = f" Note: {decision.reason}" if decision.reason else ""
-    return f"{what} approved by {decision.actor} on {at.day} {at:%B %Y at %H:%M %Z}.{note}"
+    return f"{what} approved by {who} on {at.day} {at:%B %Y at %H:%M %Z}.{note}"
 
 
 def _literal(text: str) -> str:

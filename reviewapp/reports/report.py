@@ -8,6 +8,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from reviewapp.audit.models import Event
 from reviewapp.engine import kinds
 from reviewapp.errors import NotFound
 from reviewapp.knowledge.models import Version
@@ -40,6 +41,14 @@ class Report:
     def title(self) -> str:
         first_line = self.text.lstrip().partition("\n")[0]
         return " ".join((first_line[2:] if first_line.startswith("# ") else self.branch.run.title).split())[:200]
+
+    @cached_property
+    def approved_by(self) -> str:
+        return _approvers(self.approval)
+
+    @cached_property
+    def findings_approved_by(self) -> str:
+        return _approvers(self.fact_check) if self.fact_check else ""
 
     @cached_property
     def sources(self) -> list[Source]:
@@ -110,6 +119,13 @@ def _approvals(branch: Branch) -> QuerySet[Decision]:
         lineage |= Q(review__branch=branch, review__step__lt=before)
     relevant = Decision.objects.filter(lineage, review__kind__in=[kinds.FactCheck.name, kinds.ToolCalls.name])
     return relevant.filter(action__in=_APPROVING).select_related("review").order_by("at")
+
+
+def _approvers(decision: Decision) -> str:
+    """Of two approvers, the decision names only the second. The log has both, even after an account is gone."""
+    events = Event.objects.filter(run_id=decision.review.branch.run_id, verb="review.approved_second")
+    second = events.filter(subject_id=str(decision.review_id)).order_by("id").last()
+    return " and ".join(second.after["approved_by"]) if second else decision.actor
 
 
 def _texts_after(args: dict[str, Any], earlier: list[str]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from reviewapp.runs.actions.start import start_run
 from reviewapp.runs.models import Run
 from tests.support.driver import Driver
 from tests.support.stack import free_port
+from tests.team.policies import both, govern
 
 QUESTION = "What does a day ticket for the ferry cost?"
 
@@ -60,6 +61,18 @@ def test_downloads_name_the_sources_and_who_approved(browser, approved):
         assert "Good to go" in response.text
     assert f"/reports/{approved}/" in browser.get("/reports/").text
     assert ">bo</a>" in browser.get(f"/reports/{approved}/").text
+
+
+def test_a_report_names_both_of_two_approvers(app, browser, prices):
+    govern("research", two_approvers=True)
+    bo, branch = Driver.for_new_user("bo"), app.start("research", QUESTION)
+    both(app, bo, branch)
+    both(bo, app, branch)
+    for extension in ("md", "html"):
+        text = browser.get(f"/reports/{branch}/report.{extension}").text
+        assert "Findings approved by ada and bo on" in text
+        assert "Report approved by bo and ada on" in text
+    assert ">bo and ada</a>" in browser.get(f"/reports/{branch}/").text
 
 
 def test_only_the_text_that_was_approved_is_a_report(app, browser, drafted):
