@@ -136,6 +136,12 @@ def test_the_graph_itself_sends_only_approved_reports_for_those_who_may(app, dra
     assert mailoutbox == []
 
 
+def test_recipients_may_be_pasted_with_their_names(app, browser, approved, mailoutbox):
+    pasted = 'Jo Li <a@example.com>; "Doe, Al" <b@example.com>, c@example.com, Roe, Di <d@example.com>\ne@example.com'
+    send(app, browser, approved, pasted)
+    assert mailoutbox[0].to == [f"{name}@example.com" for name in "abcde"]
+
+
 def test_a_bad_address_or_no_mail_server_is_named(browser, approved, settings):
     assert "“bo@” is not an email address" in browser.post(f"/reports/{approved}/email/", {"to": "bo@"}).text
     settings.EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"

@@ -18,6 +18,9 @@ from reviewapp.web.pages import POST, Request, go_to, is_fragment, page, submit_
 PAGE = 50
 FORMATS = {"md": (files.as_markdown, "text/markdown"), "html": (files.as_html, "text/html")}
 
+# As mail programs copy a recipient: Jo Smith <jo@example.com>, or with a comma, Smith, Jo <jo@example.com>.
+_NAMED = re.compile(r"""(?<![^\s,;>])(?:"[^"]{0,200}"\s*|[^@<>;\n]{0,200})<([^<>\s]+)>""")
+
 
 @page()
 def reports(request: Request) -> HttpResponse:
@@ -48,7 +51,7 @@ def download(request: Request, branch_id: UUID, extension: str) -> HttpResponse:
 
 @page(Ability.REVIEW, POST)
 def send(request: Request, branch_id: UUID) -> HttpResponse:
-    to = re.findall(r"[^\s,;]+", request.POST.get("to", ""))
+    to = re.findall(r"[^\s,;]+", _NAMED.sub(r" \1 ", request.POST.get("to", "")))
     url = once(
         actor=request.user,
         key=submit_key(request),
