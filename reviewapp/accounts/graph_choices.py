@@ -1,4 +1,8 @@
+from collections.abc import Iterable
+
+from django.contrib import messages
 from django.contrib.admin.widgets import AdminTextInputWidget
+from django.http import HttpRequest
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
@@ -14,3 +18,12 @@ class GraphInput(AdminTextInputWidget):
         field = super().render(name, value, {**(attrs or {}), "list": f"{name}-graphs"})
         options = format_html_join("", '<option value="{}">', ([graph] for graph in all_graphs()))
         return format_html('{}<datalist id="{}-graphs">{}</datalist>', field, name, options)
+
+
+def warn_of_unknown(request: HttpRequest, graphs: Iterable[str], consequence: str) -> None:
+    """A misspelt name is saved like any other, and would otherwise do nothing in silence."""
+    from reviewapp.engine.graphs import all_graphs
+
+    for graph in graphs:
+        if graph and graph not in all_graphs():
+            messages.warning(request, f"There is no graph named {graph} now, so {consequence}.")

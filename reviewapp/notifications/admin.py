@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from reviewapp.accounts.audited_admin import AuditedAdmin, actor_of
+from reviewapp.accounts.graph_choices import warn_of_unknown
 from reviewapp.notifications.announce import send_test
 from reviewapp.notifications.channels import check_address
 from reviewapp.notifications.models import Destination, Notification, Topic
@@ -36,6 +37,10 @@ class DestinationAdmin(AuditedAdmin[Destination]):
     list_display = ["name", "kind", "shown_address", "graphs", "enabled"]
     actions = ["test"]
     unaudited_fields = ["address", "secret"]  # a chat or webhook URL is often a credential
+
+    def save_model(self, request: HttpRequest, obj: Destination, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        warn_of_unknown(request, obj.graphs, "this destination hears nothing of it yet")
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         # Its notifications go with it, though nobody may delete one by itself.

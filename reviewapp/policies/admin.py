@@ -1,12 +1,12 @@
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import QuerySet
 from django.forms import CheckboxSelectMultiple
 from django.http import HttpRequest
 
 from reviewapp.accounts.audited_admin import AuditedAdmin
-from reviewapp.accounts.graph_choices import GraphInput
+from reviewapp.accounts.graph_choices import GraphInput, warn_of_unknown
 from reviewapp.policies.models import Policy
 
 
@@ -32,8 +32,5 @@ class PolicyAdmin(AuditedAdmin[Policy]):
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Policy, form: Any, change: bool) -> None:
-        from reviewapp.engine.graphs import all_graphs  # slow to import, and most commands do without
-
         super().save_model(request, obj, form, change)
-        if obj.graph and obj.graph not in all_graphs():
-            messages.warning(request, f"There is no graph named {obj.graph} now, so this policy governs nothing yet.")
+        warn_of_unknown(request, [obj.graph], "this policy governs nothing yet")

@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from reviewapp.accounts.audited_admin import AuditedAdmin
-from reviewapp.accounts.graph_choices import GraphInput
+from reviewapp.accounts.graph_choices import GraphInput, warn_of_unknown
 from reviewapp.supervisor.models import Mandate
 
 
@@ -20,3 +20,7 @@ class MandateAdmin(AuditedAdmin[Mandate]):
         if db_field.name == "graph":
             kwargs["widget"] = GraphInput
         return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Mandate, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        warn_of_unknown(request, [obj.graph], "the supervisor has nothing to look at yet")

@@ -11,6 +11,7 @@ from reviewapp.accounts.roles import add_user, role_of
 from reviewapp.accounts.tokens import issue_token
 from reviewapp.audit.models import Event
 from reviewapp.policies.models import Policy
+from tests.support.people import browser_of
 from tests.team.policies import events
 from tests.web.pages import client_of, html_of
 
@@ -99,3 +100,20 @@ def test_the_supervisor_can_join_a_group_and_keeps_its_name(save):
         "role": "reviewer",
         "groups": ["finance", "reviewer"],
     }
+
+
+@pytest.mark.parametrize(
+    ("model", "form"),
+    [
+        ("policies/policy", {"graph": "suport", "on_deadline": "escalate"}),
+        ("supervisor/mandate", {"graph": "suport", "forks": 0}),
+        (
+            "notifications/destination",
+            {"graphs": "refund, suport", "name": "Us", "kind": "people", "topics": "review.opened"},
+        ),
+    ],
+)
+def test_a_misspelt_graph_is_pointed_out(app, model, form):
+    page = browser_of(app).post(f"/admin/{model}/add/", form, follow=True).text
+    assert page.count("There is no graph named") == 1
+    assert "There is no graph named suport" in page
