@@ -123,3 +123,11 @@ def test_real_documents(knowledge, peps):
         assert not knowledge.document(question["current"]).superseded_by
     found = [each["current"] in sources(knowledge.search(each["question"], limit=10))[:3] for each in questions]
     assert sum(found) >= 18
+
+
+def test_the_offline_model_quotes_what_the_search_finds_in_any_script(app, add):
+    add(
+        {"ja.md": "返金期間は三十日です。", "de.md": "Die Rückgabefrist beträgt 30 Tage.", "en.md": "The oﬃce is shut."}
+    )
+    tasks = app.values(app.start("tasklist", tasks=["返金期間は?", "Ruckgabefrist?", "Which office?"]))["tasks"]
+    assert [task["result"][-7:] for task in tasks] == ["[ja.md]", "[de.md]", "[en.md]"]

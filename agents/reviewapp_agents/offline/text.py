@@ -1,6 +1,8 @@
 """The little English that the offline model knows: topics, keywords and sentences."""
 
 import re
+import unicodedata
+from itertools import pairwise
 
 MAX_TOPICS = 5
 EXCERPT_LENGTH = 420
@@ -18,6 +20,8 @@ _LIST = re.compile(r"(?P<subject>[^:]+):\s+(?P<items>[^:,]+(?:,[^:,]+)+)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`*\"(])")
 _ADDRESS = re.compile(r"https?://\S+")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ated|ing|ies|ied|ed|es|(?<!s)s|e|y)$")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")  # Thai, Lao, kana, Han, Hangul
 
 
 def content_words(text: str) -> list[str]:
@@ -26,7 +30,13 @@ def content_words(text: str) -> list[str]:
 
 
 def keywords(text: str) -> set[str]:
-    """Return the crude stems of the words that carry meaning."""
+    """Return the crude stems of the words that carry meaning, as the search sees them.
+
+    Accents and ligatures make no difference, and a script without spaces goes by pairs of characters.
+    """
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+        text = _UNSPACED.sub(lambda run: f" {' '.join(map(''.join, pairwise(run[0])))} ", text)
     return {_SUFFIX.sub("", word) for word in content_words(text)}
 
 
