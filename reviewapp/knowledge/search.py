@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from reviewapp.connections import borrowed_connection
+from reviewapp.errors import NotFound
 from reviewapp.formats.decoding import clean
 from reviewapp.knowledge import models, quotes, ranking, succession
 from reviewapp.knowledge.hybrid import vectors
-from reviewapp_agents.knowledge import DEFAULT_COLLECTION, Document, Passage
+from reviewapp_agents.knowledge import DEFAULT_COLLECTION, SAMPLE_COLLECTION, Document, Passage
 
 PASSAGES_A_DOCUMENT = 2
 """So that one long document does not crowd out the rest."""
@@ -27,6 +28,9 @@ class PostgresKnowledgeBase:
     ) -> Sequence[Passage]:
         with borrowed_connection():
             found = models.Collection.objects.filter(name=clean(collection)).first()
+            # Finding nothing would pass for an answer. The two standard collections are only made on first use.
+            if found is None and collection not in (DEFAULT_COLLECTION, SAMPLE_COLLECTION):
+                raise NotFound(f"There is no collection named “{collection[:60]}”. The Knowledge page lists them.")
             if found is None or limit < 1:
                 return []
             scope = ranking.Scope(found, _ids(found, exclude), earliest, _ids(found, sources) if sources else None)

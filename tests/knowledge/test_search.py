@@ -131,3 +131,10 @@ def test_the_offline_model_quotes_what_the_search_finds_in_any_script(app, add):
     )
     tasks = app.values(app.start("tasklist", tasks=["返金期間は?", "Ruckgabefrist?", "Which office?"]))["tasks"]
     assert [task["result"][-7:] for task in tasks] == ["[ja.md]", "[de.md]", "[en.md]"]
+
+
+@pytest.mark.parametrize("graph", ["research", "workflow", "tasklist"])
+def test_a_misspelt_collection_is_named(app, add, graph):
+    add({"a.md": "The ferry costs nine euros."}, collection="legal")
+    branch = app.start(graph, "What does the ferry cost?", collection="Legal")
+    assert "There is no collection named “Legal”" in str(app.review(branch)["payload"])
