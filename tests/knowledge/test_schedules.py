@@ -2,6 +2,7 @@ import datetime
 from dataclasses import replace
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from reviewapp.accounts.roles import add_user
 from reviewapp.audit.models import Event
@@ -125,3 +126,19 @@ def test_any_graph_can_be_scheduled_run_and_removed_through_the_pages(app, brows
     assert browser.post(f"{page}run/").url == Run.objects.get(graph="refund").get_absolute_url()
     browser.post(f"{page}remove/")
     assert browser.get(page).status_code == 404
+
+
+def test_a_scheduled_task_list_takes_its_tasks_in_the_form(browser):
+    page = browser.get("/schedules/new/?graph=tasklist")
+    assert 'name="task_lines"' in page.text
+    form = {"name": "Checks", "cron": "0 9 * * 1", "time_zone": "UTC", page.context["form"].root.name: "", "once": "a"}
+    tasks = {"task_lines": "One\r\nTwo", "task_file": SimpleUploadedFile("more.csv", b"Task\nThree")}
+    browser.post("/schedules/new/?graph=tasklist", form | tasks)
+    saved = Schedule.objects.get()
+    assert saved.input == {"tasks": ["One", "Two", "Three"]}
+    page = browser.get(f"/schedules/{saved.pk}/edit/")
+    assert page.context["given_as"] == "fields"
+    assert ">One\nTwo\nThree</textarea>" in page.text
+
+    Schedule.objects.update(input={"tasks": [{"task": "One", "owner": "bo"}]})
+    assert browser.get(f"/schedules/{saved.pk}/edit/").context["given_as"] == "json"

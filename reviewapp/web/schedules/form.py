@@ -3,11 +3,14 @@
 import datetime
 import json
 import zoneinfo
-from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from django.http import HttpRequest
+
 from reviewapp.engine.graphs import Graph
+from reviewapp.formats.decoding import clean
+from reviewapp.formats.tasks import read_lines
 from reviewapp.masking import masked
 from reviewapp.schedules import cron
 from reviewapp.schedules.actions.save import Plan
@@ -16,6 +19,7 @@ from reviewapp.schedules.selectors import CUTOFF, takes_cutoff
 from reviewapp.web.forms.names import key_of
 from reviewapp.web.forms.reading import FormError, Problem
 from reviewapp.web.forms.start import StartForm, read_input
+from reviewapp.web.forms.tasks import with_tasks
 
 
 def form_context(graph: Graph, schedule: Schedule) -> dict[str, Any]:
@@ -24,11 +28,14 @@ def form_context(graph: Graph, schedule: Schedule) -> dict[str, Any]:
         schema = schema | {"properties": {key: item for key, item in schema["properties"].items() if key != CUTOFF}}
     form, shown = StartForm(schema), masked(schedule.input)
     simple = cron.as_simple(schedule.cron)
+    task_lines = _task_lines(shown) if form.takes_tasks else ""
+    in_fields = {key: item for key, item in shown.items() if key != "tasks"} if task_lines else shown
     return {
         "graph": graph,
         "schedule": schedule,
         "form": form,
-        "given_as": "fields" if _prefill(form, shown) else "json",
+        "given_as": "fields" if _prefill(form, in_fields) else "json",
+        "task_lines": task_lines,
         "json": json.dumps(shown, indent=2, ensure_ascii=False),
         "simple": simple,
         "weekdays": {"*": "day"} | cron.WEEKDAYS,
@@ -37,7 +44,8 @@ def form_context(graph: Graph, schedule: Schedule) -> dict[str, Any]:
     }
 
 
-def read_plan(data: Mapping[str, Any]) -> Plan:
+def read_plan(request: HttpRequest) -> Plan:
+    data = request.POST
     expression = " ".join(data.get("cron", "").split())
     if data.get("repeat") == "simple":
         try:
@@ -48,7 +56,7 @@ def read_plan(data: Mapping[str, Any]) -> Plan:
     if days and not (days.isdecimal() and len(days) < 10):
         raise FormError(Problem("The cut-off must be a whole number of days.", "cutoff_days"))
     name, time_zone = " ".join(data.get("name", "").split()), data.get("time_zone", "").strip()
-    return Plan(name, read_input(data), expression, time_zone, int(days) if days else None)
+    return Plan(name, with_tasks(read_input(data), request), expression, time_zone, int(days) if days else None)
 
 
 def readable_input(schedule: Schedule) -> Any:
@@ -56,6 +64,13 @@ def readable_input(schedule: Schedule) -> Any:
         case {"messages": [{"content": str(text)}], **others}:
             return {"message": text} | others
     return shown
+
+
+def _task_lines(value: Any) -> str:
+    """Return a saved input's tasks, one a line, if they would be read back the same."""
+    tasks = value.get("tasks") if isinstance(value, dict) else None
+    lines = "\n".join(map(str, tasks)) if isinstance(tasks, list) else ""
+    return lines if read_lines(clean(lines)) == tasks else ""
 
 
 def _prefill(form: StartForm, value: Any) -> bool:

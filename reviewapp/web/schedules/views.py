@@ -50,7 +50,7 @@ def new(request: Request) -> HttpResponse:
         return render(request, "schedules/graphs.html", {"graphs": graphs})
     require(request.user, Ability.REVIEW, name)
     if request.method == "POST":
-        plan = read_plan(request.POST)
+        plan = read_plan(request)
         url = once(
             actor=request.user,
             key=submit_key(request),
@@ -67,7 +67,7 @@ def edit(request: Request, pk: int) -> HttpResponse:
     schedule = get_schedule(request.user, pk)
     require(request.user, Ability.REVIEW, schedule.graph)
     if request.method == "POST":
-        version, plan = number_in(request, "version"), read_plan(request.POST)
+        version, plan = number_in(request, "version"), read_plan(request)
         url = once(
             actor=request.user,
             key=submit_key(request),
