@@ -81,3 +81,12 @@ def test_a_tool_call_can_be_reviewed_on_a_phone(page, stack):
     page.get_by_role("button", name="Approve").click()
     leave_by(page, page.get_by_role("dialog").get_by_role("button", name="Approve").click)
     expect_status(page, "done")
+
+
+def test_a_users_groups_are_legible_in_the_admin(open_as):
+    page = open_as("admin")
+    page.goto("/admin/auth/user/")
+    page.locator("#result_list tbody th a").first.click()
+    expect(page.get_by_text("Chosen groups").first).to_be_visible()
+    # The admin's links fade between themes, so straight after the switch to dark they are measured half way.
+    assert [problem for problem in problems_of(page) if "light color-contrast" in problem] == []
