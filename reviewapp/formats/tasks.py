@@ -63,13 +63,23 @@ def _read_table(text: str) -> list[Item]:
     if not found:
         raise UnreadableError("It holds no tasks below its first row, which is taken as the header.")
     column = _text_column(rows[0]) if rows else ""
-    unnamed = (tables.BadRow(row.line, f"Its “{column}” is empty.") for row in rows if not row.values[column])
+    unnamed = (
+        tables.BadRow(row.line, f"Its “{column}” is empty.") for row in rows if not row.values[_filled(row, column)]
+    )
     _refuse([*(row for row in found if isinstance(row, tables.BadRow)), *unnamed])
     tasks: list[Item] = []
     for row in rows:
-        others = {" ".join(name.lower().split()): cell for name, cell in row.values.items() if cell and name != column}
-        tasks.append({**others, "task": row.values[column]} if others else row.values[column])
+        own = _filled(row, column)
+        others = {" ".join(name.lower().split()): cell for name, cell in row.values.items() if cell and name != own}
+        tasks.append({**others, "task": row.values[own]} if others else row.values[own])
     return tasks
+
+
+def _filled(row: tables.Row, column: str) -> str:
+    """In a bug tracker's export every row has a title, and only some have a description."""
+    if row.values[column] or tables.column_key(column) != "description":
+        return column
+    return next((name for name in row.values if tables.column_key(name) in ("title", "summary")), column)
 
 
 def _names_a_column(line: str, delimiters: str) -> bool:

@@ -68,3 +68,8 @@ def test_layouts(name, text, tasks):
 def test_refusals_name_the_cause(name, data, cause):
     with pytest.raises(UnreadableError, match=cause):
         read_tasks(name, data)
+
+
+def test_a_row_with_no_description_goes_by_its_title():
+    tasks = read_tasks("bugs.csv", b"Title,Description\nFix login,\nFix logout,It hangs\n")
+    assert tasks == ["Fix login", {"title": "Fix logout", "task": "It hangs"}]
