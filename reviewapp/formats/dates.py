@@ -55,6 +55,7 @@ def order_of(column: Iterable[str]) -> Order | None:
 
 def _readings(value: str) -> dict[Order | None, datetime.date]:
     text = "".join(c for c in unicodedata.normalize("NFKD", value[:100].casefold()) if not unicodedata.combining(c))
+    text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)  # the digits of any script
     text = _FILLER.sub(" ", _TIME.sub(" ", text))
     text = re.sub(r"^\s*(\d{4})(\d\d)(\d\d)(?:t\d{4,6}z?)?\s*$", r"\1-\2-\3", text)
     readings = {}

@@ -18,6 +18,7 @@ LARGEST_FILE = 10 * 2**20
 _TEXT_COLUMNS = ("task", "tasks", "taskdescription", "taskname", *TEXT_KEYS, "questions", "query", "item", "summary")
 _TITLES = ("tasks", "questions", "todo")
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+(?:\[ \]\s+)?")
+_TICKED = re.compile(r"(?:[-*•]|\d+[.)])\s+\[[xX]\](?:\s|$)")
 _FENCED = re.compile(r"\A(\s*)```\w* *(\n.*\n)```\s*\Z", re.DOTALL)  # as copied from a chat
 _PROBLEMS_SHOWN = 3
 
@@ -32,18 +33,18 @@ def read_tasks(name: str, data: bytes) -> list[Item]:
     text = _FENCED.sub(r"\1\2", decode(data))
     tasks = reader(text) if text.strip() else []
     if not tasks:
-        raise UnreadableError("It holds no tasks.")
+        raise UnreadableError("Every task in it is ticked as done." if _TICKED.search(text) else "It holds no tasks.")
     if len(tasks) > MAX_TASKS:
         raise UnreadableError(f"It holds {len(tasks):,} tasks, and the limit is {MAX_TASKS:,}. Split it up.")
     return tasks
 
 
 def read_lines(text: str) -> list[Item]:
-    """Read one task a line. A bulleted list loses its bullets and its headings."""
+    """Read one task a line. A bulleted list loses its bullets, its headings and the items that are ticked."""
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     below_headings = [line for line in lines if not re.match(r"#+ ", line)]
     if below_headings and all(_BULLET.match(line) for line in below_headings):
-        return [_BULLET.sub("", line, count=1) for line in below_headings]
+        return [_BULLET.sub("", line, count=1) for line in below_headings if not _TICKED.match(line)]
     return [*lines]
 
 

@@ -148,6 +148,11 @@ def test_one_date_in_a_column_settles_the_order_of_the_rest():
         "# Rules\n\n**Date:** 14 March 2024\n\nWords.",
         "Rules\n=====\n\n:Date: 2024-03-14\n\nWords.",
         "Rules\n\nDate: 2024-03-14\n\nWords.",
+        "# Rules\n\n*Last updated: 14 March 2024*\n\nWords.",
+        "# Rules\n\n_Date_: ٢٠٢٤-٠٣-١٤\n\nWords.",
+        "# Rules\n\n* __Date:__ 2024-03-14\n\nWords.",
+        "From: Jo\nSent: Thursday, March 14, 2024 9:05 AM\nTo: Al\nSubject: Rules\n\nWords.",
+        "+++\ntitle = 'Rules'\ndate = 2024-03-14T09:05:00-08:00\n+++\nWords.",
         "---\ntitle: Rules\nsummary: one: two\ndate: 2024-03-14\n---\nWords.",
     ],
 )
@@ -160,6 +165,7 @@ def test_metadata_below_a_title_or_in_loose_yaml(text):
     ("name", "text"),
     [
         ("a.md", "# Rules\n\n**Date:** 2024-03-14\n\n**Status:** Withdrawn\n\nWords."),
+        ("a.md", "+++\ntitle = 'Rules'\ndate = 2024-03-14\n[params]\nstatus = 'Withdrawn'\n+++\nWords."),
         ("a.txt", "Title: Rules\n\nDate: 2024-03-14\n\nStatus: Withdrawn\n\nWords."),
         ("a.md", "# Rules\n\nAuthor: Jo\n\nDate: 2024-03-14\n\nStatus: Withdrawn\n\nWords."),
         ("a.html", "<h1>Rules</h1><p>Date: 2024-03-14<p>Status: Withdrawn<p>Words."),
@@ -193,6 +199,11 @@ def test_prose_with_a_colon_is_not_a_header():
     assert read("a.txt", "Warning: hot surface.\n\nKeep clear.")[0].text == "Warning: hot surface.\n\nKeep clear."
 
 
+def test_html_leaves_out_what_is_hidden():
+    page = '<body style="display:none"><p>Shown <b style="color: red; DISPLAY: none">Unseen</b>too<p hidden>Unseen'
+    assert read("a.html", page)[0].text == "Shown too"
+
+
 def test_html_keeps_its_structure_and_its_declared_encoding():
     page = (
         '<meta charset="windows-1251"><h1>Правила</h1><p>a <b>b</b>\n c<ul><li>d<li>e</ul><table><tr><td>f<td>g</table>'
@@ -205,6 +216,7 @@ def test_html_keeps_its_structure_and_its_declared_encoding():
     ("name", "data", "cause"),
     [
         ("a.md", b"", "empty"),
+        ("a.md", b"+++\ntitle = Rules\n+++\nWords.", "not valid TOML"),
         ("a.md", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", "binary data"),
         ("a.txt", "Правила возврата товаров".encode("cp1251"), "Save it as UTF-8"),
         ("a.txt", "Words".encode("utf-16")[:-1], "cut short"),

@@ -61,6 +61,7 @@ def test_layouts(name, text, tasks):
         ("a.txt", b" \n\n", "holds no tasks"),
         ("a.txt", "Позвонить Анне\n".encode("cp1251") * 5, "encoding"),
         ("a.csv", b"PK\x03\x04\x14\x00\x06\x00\x08\x01\x02\x03", "binary"),
+        ("a.md", b"- [x] Call Ada\n", "ticked as done"),
         ("a.xlsx", b"PK", "Save it as text"),
         pytest.param("a.txt", b"a\n" * 100_001, "the limit is 100,000", id="too many"),
     ],
@@ -73,3 +74,10 @@ def test_refusals_name_the_cause(name, data, cause):
 def test_a_row_with_no_description_goes_by_its_title():
     tasks = read_tasks("bugs.csv", b"Title,Description\nFix login,\nFix logout,It hangs\n")
     assert tasks == ["Fix login", {"title": "Fix logout", "task": "It hangs"}]
+
+
+def test_a_checklist_gives_the_items_that_are_not_ticked():
+    assert read_tasks("a.md", b"# Today\n- [x] Call Ada\n- [ ] Call Bob\n- [X] Pay\n- [x]ray\n") == [
+        "Call Bob",
+        "[x]ray",
+    ]

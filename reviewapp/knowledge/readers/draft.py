@@ -19,7 +19,7 @@ TITLE = ("title", "subject", "headline", "name")
 DATE = (
     *("date", "published", "datepublished", "publicationdate", "publishdate", "publishedat", "publishedon", "pubdate"),
     *("publishedtime", "issued", "effectivedate", "effective", "updated", "lastupdated", "updatedat", "lastmodified"),
-    *("modified", "created", "createdat", "createdon", "datecreated", "datum", "fecha"),
+    *("modified", "created", "createdat", "createdon", "datecreated", "sent", "lastmod", "datum", "fecha"),
 )
 IDENTIFIER = ("id", "identifier", "documentid", "docid", "slug", "number")
 STATUS = ("status", "state")
@@ -62,13 +62,13 @@ def fields_of(metadata: Mapping[str, object]) -> Fields:
     fields: Fields = {}
     for name, value in metadata.items():
         items = value if isinstance(value, list) else [value]
-        texts = [_as_text(item) for item in items if isinstance(item, str | int | float)]
+        texts = [_as_text(item) for item in items if isinstance(item, str | int | float | datetime.date)]
         if any(texts):
             fields.setdefault(column_key(str(name)), [text for text in texts if text])
     return fields
 
 
-def _as_text(value: str | float) -> str:
+def _as_text(value: str | float | datetime.date) -> str:
     """Undo what data frames do to a column of numbers with gaps: 12 becomes 12.0, and a gap NaN."""
     text = clean(str(value)).strip()
     if text.casefold() in ("nan", "nat", "null", "<na>", "#n/a"):

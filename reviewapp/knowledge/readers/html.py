@@ -12,6 +12,7 @@ from reviewapp.knowledge.readers.draft import DATE, Draft, fields_of, first, mak
 from reviewapp.knowledge.readers.text import split_metadata
 
 _CHARSET = re.compile(rb"""<meta[^>]{0,200}charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_NO_DISPLAY = re.compile(r"(?:^|[;\s])display\s*:\s*none\b", re.IGNORECASE)
 _UNSEEN = {"head", "title", "script", "style", "template", "noscript", "nav", "svg", "iframe", "select", "button"}
 _BLOCKS = {"p", "div", "section", "article", "header", "footer", "main", "aside", "blockquote", "figure", "hr"}
 _BLOCKS |= {"ul", "ol", "dl", "table", "pre", "details", "address", "form"}
@@ -61,7 +62,7 @@ def _pieces(page: lxml.html.HtmlElement) -> Iterator[tuple[str, bool]]:
     for event, element in walk:
         tag = str(element.tag)
         heading = re.fullmatch("h([1-6])", tag)
-        if tag in _UNSEEN or element.get("hidden") is not None:
+        if tag in _UNSEEN or _is_hidden(element):
             if event == "start":
                 walk.skip_subtree()
                 continue
@@ -76,6 +77,12 @@ def _pieces(page: lxml.html.HtmlElement) -> Iterator[tuple[str, bool]]:
             preformatted -= tag == "pre"
             yield "\n\n", True
         yield element.tail or "", preformatted > 0
+
+
+def _is_hidden(element: lxml.html.HtmlElement) -> bool:
+    # A script shows a page that is hidden whole while it loads.
+    is_styled_away = element.tag not in ("html", "body") and _NO_DISPLAY.search(element.get("style", ""))
+    return element.get("hidden") is not None or bool(is_styled_away)
 
 
 def _opening(element: lxml.html.HtmlElement) -> str:

@@ -1,6 +1,8 @@
-"""Markdown, reStructuredText and text, with YAML front matter or a `Key: value` header block."""
+"""Markdown, reStructuredText and text, with YAML or TOML front matter or a `Key: value` header block."""
 
 import re
+import tomllib
+from collections import ChainMap
 from collections.abc import Iterator
 
 import yaml
@@ -12,9 +14,11 @@ from reviewapp.knowledge import passages
 from reviewapp.knowledge.readers.draft import KNOWN, Draft, Fields, fields_of, make_draft, tidy
 
 _FRONT_MATTER = re.compile(r"---\n(.*?)\n(?:---|\.\.\.)(?:\n|\Z)", re.DOTALL)
-# Also as a reStructuredText field, `:Date: …`, or as people write it in Markdown, `- **Date:** …`.
-# A table's row is `Date: | …`.
-_FIELD = re.compile(r"(?:[-*] )?(?::|\*\*)?([^\W\d][\w -]{0,30}?)(?:\*\*)? ?:(?!//)(?:\*\*)?\s*(?:\| )?(.*)")
+_TOML_MATTER = re.compile(r"\+\+\+\n(.*?)\n\+\+\+(?:\n|\Z)", re.DOTALL)
+# A line in italics or bold, or only its key: `*Last updated: …*`, `- **Date:** …`.
+_EMPHASIS = re.compile(r"^([-*] )?(\*{1,3}|_{1,3})(?=[^\s*_])(.+?)\2")
+# Also as a reStructuredText field, `:Date: …`, a list item, or a table's row, `Date: | …`.
+_FIELD = re.compile(r"(?:[-*] )?:?([^\W\d][\w -]{0,30}?) ?:(?!//)\s*(?:\| )?(.*)")
 _SENTENCE = re.compile(r"\w \w+ \S+[.!?]$|[。！？]$")
 _MOST_HEADER_PARAGRAPHS = 12
 _LONGEST_HEADER = 20_000
@@ -30,6 +34,8 @@ def split_metadata(text: str) -> tuple[Fields, str]:
     text = tidy(text)
     if (matter := _FRONT_MATTER.match(text)) and (fields := _front_matter(matter[1])) is not None:
         return fields, text[matter.end() :]
+    if matter := _TOML_MATTER.match(text):
+        return _toml_matter(matter[1]), text[matter.end() :]
     if KNOWN & fields_of(_block(text)[0]).keys():
         return _header(text)
     heading = passages.opening_heading(text)
@@ -60,6 +66,16 @@ def _front_matter(block: str) -> Fields | None:
     return fields_of({key: value for key, value in loaded.items() if value not in ("null", "~")})
 
 
+def _toml_matter(block: str) -> Fields:
+    try:
+        loaded = tomllib.loads(block[:_LONGEST_HEADER])
+    except (ValueError, RecursionError) as error:
+        raise UnreadableError(f"Its front matter is not valid TOML: {error}.") from None
+    # Hugo and Zola keep keys that they do not know in a table of their own.
+    tables = [table for name in ("params", "extra") if isinstance(table := loaded.get(name), dict)]
+    return fields_of(ChainMap(loaded, *tables))
+
+
 def _header(text: str) -> tuple[Fields, str]:
     """Read the fields that a text opens with. Word processors and HTML make a paragraph of each."""
     values, rest = _block(text)
@@ -87,7 +103,7 @@ def _block(text: str) -> tuple[dict[str, str], str]:
     values: dict[str, str] = {}
     name, end = "", 0
     for line in text[:_LONGEST_HEADER].split("\n"):
-        if field := _FIELD.fullmatch(line):
+        if field := _FIELD.fullmatch(_EMPHASIS.sub(r"\1\3", line)):
             name = field[1]
             value = re.sub(r"""^(["'])(.*)\1$""", r"\2", field[2])
             values[name] = f"{values[name]}\n{value}" if name in values else value
