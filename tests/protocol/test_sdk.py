@@ -129,6 +129,8 @@ def test_old_checkpoints_become_safe_promoted_forks(sdk, stack):
     assert sdk.threads.get_state(thread, question)["values"]["log"] == ["draft"]
 
     assert "__interrupt__" in sdk.runs.wait(thread, "refund", checkpoint=question)
+    before_the_old_end = sdk.threads.get_history(thread, before=history[0]["checkpoint"])
+    assert [state["next"] for state in before_the_old_end] == [["ask_refund"], ["draft"], ["__start__"]]
     sdk.runs.wait(thread, "refund", command={"resume": "yes"})
     assert sdk.runs.wait(thread, "refund", checkpoint=question, command={"resume": "yes"})["log"][-1] == "pay"
     assert stack.effects("sdk-fork") == ["sdk-fork paid 5"]

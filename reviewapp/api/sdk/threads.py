@@ -16,7 +16,6 @@ from reviewapp.protocol.models import EmptyThread
 from reviewapp.protocol.threads import assistant_id, create_thread, find_thread
 from reviewapp.runs.models import Branch, Run, Step
 from reviewapp.runs.selectors.visible import runs_for
-from reviewapp.runs.steps import find_step
 from reviewapp.runs.threads import thread_of
 
 _Field = Literal["thread_id", "created_at", "updated_at", "metadata", "config", "status", "values", "interrupts"]
@@ -122,7 +121,7 @@ def history(request: Request, thread_id: UUID) -> Any:
     if before := wanted.before:
         where = before.get("configurable", before) if isinstance(before, dict) else None
         step = where.get("checkpoint_id") if isinstance(where, dict) else before
-        steps = steps.filter(checkpoint__lt=find_step(found.main, str(step)).checkpoint)
+        steps = steps.filter(checkpoint__lt=rewind.step_in_thread(found.main, str(step)).checkpoint)
     if wanted.checkpoint.checkpoint_id:
         steps = steps.filter(checkpoint=wanted.checkpoint.checkpoint_id)
     return [_state_at(found.main, step) for step in steps.order_by("-checkpoint")[: wanted.limit]]
