@@ -8,6 +8,7 @@ from reviewapp.accounts.roles import add_user
 from reviewapp.runs.actions.start import start_run
 from reviewapp.runs.models import Run
 from tests.support.driver import Driver
+from tests.support.people import browser_of, person
 from tests.support.stack import free_port
 from tests.team.policies import both, govern
 
@@ -146,3 +147,10 @@ def test_a_bad_address_or_no_mail_server_is_named(browser, approved, settings):
     assert "“bo@” is not an email address" in browser.post(f"/reports/{approved}/email/", {"to": "bo@"}).text
     settings.EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
     assert "Set EMAIL_URL" in browser.post(f"/reports/{approved}/email/", {"to": "a@example.com"}).text
+
+
+def test_email_is_offered_only_to_those_who_may_send_it(approved):
+    people = [("reviewer",), ("reviewer", "research", "email_report"), ("reviewer", "research"), ("viewer",)]
+    pages = [browser_of(person(f"p{n}", *access)).get(f"/reports/{approved}/") for n, access in enumerate(people)]
+    assert [page.status_code for page in pages] == [200] * 4
+    assert ['data-open="email"' in page.text for page in pages] == [True, True, False, False]

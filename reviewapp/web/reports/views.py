@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 
-from reviewapp.accounts.access import Ability
+from reviewapp.accounts.access import Ability, can
 from reviewapp.reports import email, files
 from reviewapp.reports.report import require_report, runs_with_reports
 from reviewapp.runs.idempotency import once
@@ -32,13 +32,13 @@ def reports(request: Request) -> HttpResponse:
 def report(request: Request, branch_id: UUID) -> HttpResponse:
     branch = get_branch(request.user, branch_id)
     mailings = runs_for(request.user).filter(graph=email.GRAPH, input__branch=str(branch_id)).select_related("main")
-    context = {"mailings": mailings.order_by("-created_at")[:PAGE]}
+    context: dict[str, object] = {"mailings": mailings.order_by("-created_at")[:PAGE]}
     if is_fragment(request):
         return render(request, "reports/mailings.html", context)
     found = require_report(branch)
-    return render(
-        request, "reports/report.html", context | {"report": found, "can_email": email.is_configured(), "once": uuid4()}
-    )
+    context |= {"report": found, "can_email": email.is_configured(), "once": uuid4()}
+    context["may_send"] = all(can(request.user, Ability.REVIEW, graph) for graph in (branch.run.graph, email.GRAPH))
+    return render(request, "reports/report.html", context)
 
 
 @page()
