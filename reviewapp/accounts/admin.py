@@ -12,7 +12,7 @@ from procrastinate.contrib.django.models import ProcrastinateJob
 
 from reviewapp.accounts.access import ROLES, is_supervisor
 from reviewapp.accounts.audited_admin import AuditedAdmin, actor_of
-from reviewapp.accounts.graph_choices import GraphInput
+from reviewapp.accounts.graph_choices import GraphInput, warn_of_unknown
 from reviewapp.accounts.models import GraphLimit, Token
 from reviewapp.accounts.roles import RESERVED, role_of, set_role
 from reviewapp.accounts.tokens import revoke_token
@@ -101,6 +101,7 @@ class UserAdmin(AuditedAdmin[User], auth_admin.UserAdmin[User]):
     def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
         super().save_formset(request, form, formset, change)
         set_role(form.instance, form.cleaned_data["role"])  # here, since it comes after the groups and before the log
+        _check_limits(request, form.instance)
 
     def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:
         before = self.get_object(request, id)
@@ -127,6 +128,10 @@ class GroupAdmin(AuditedAdmin[Group], auth_admin.GroupAdmin):
     def snapshot(self, instance: Group) -> dict[str, Any]:
         members = sorted(instance.user_set.values_list("username", flat=True))
         return super().snapshot(instance) | {"graphs": _limits(instance), "members": members}
+
+    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
+        super().save_formset(request, form, formset, change)
+        _check_limits(request, form.instance)
 
 
 @admin.register(Token)
@@ -155,3 +160,7 @@ class TokenAdmin(AuditedAdmin[Token]):
 
 def _limits(holder: User | Group) -> list[str]:
     return sorted(holder.graph_limits.values_list("graph", flat=True))
+
+
+def _check_limits(request: HttpRequest, holder: User | Group) -> None:
+    warn_of_unknown(request, _limits(holder), "that limit gives access to nothing yet")

@@ -1,3 +1,4 @@
+import difflib
 from collections.abc import Iterable
 
 from django.contrib import messages
@@ -27,3 +28,15 @@ def warn_of_unknown(request: HttpRequest, graphs: Iterable[str], consequence: st
     for graph in graphs:
         if graph and graph not in all_graphs():
             messages.warning(request, f"There is no graph named {graph} now, so {consequence}.")
+
+
+def warn_of_unknown_tool(request: HttpRequest, graph: str, tool: str) -> None:
+    """With no `graph`, the tool may be in any."""
+    from reviewapp.engine.graphs import all_graphs
+
+    graphs = [found for name, found in all_graphs().items() if graph in ("", name) and not found.error]
+    known = {name for found in graphs for name in found.call_names}
+    if tool and graphs and tool not in known:
+        close = difflib.get_close_matches(tool, known, n=1)
+        hint = f"Did you mean {close[0]}?" if close else "Check the spelling, unless a node calls it by itself."
+        messages.warning(request, f"No tool or node named {tool} was found in {graph or 'any graph'}. {hint}")

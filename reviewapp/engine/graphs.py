@@ -19,7 +19,7 @@ from reviewapp.engine import failures, loading, loop
 from reviewapp.engine.loading import Compiled
 from reviewapp.engine.project import GraphSettings, Project, read_project
 from reviewapp.engine.schema import Schema
-from reviewapp.engine.tools import tool_schemas
+from reviewapp.engine.tools import tool_names, tool_schemas
 from reviewapp.errors import Invalid, NotFound
 from reviewapp_agents.markers import Declaration, declaration_of
 
@@ -85,8 +85,14 @@ class Graph:
         return tool_schemas(self.compiled)
 
     @cached_property
+    def call_names(self) -> set[str]:
+        """The tools and the nodes, at any depth, and whatever else is declared."""
+        nodes = {name for graph in self._with_subgraphs() for name in getattr(graph, "nodes", ())}
+        return {*tool_names(self.compiled), *nodes, *self.declaration.effects, *self.declaration.reads}
+
+    @cached_property
     def has_breakpoints(self) -> bool:
-        graphs = [self.compiled, *(graph for _, graph in self.compiled.get_subgraphs(recurse=True))]
+        graphs = self._with_subgraphs()
         return any(getattr(g, "interrupt_before_nodes", ()) or getattr(g, "interrupt_after_nodes", ()) for g in graphs)
 
     @cached_property
@@ -108,6 +114,9 @@ class Graph:
         """Yield the graph for one execution. A user's factory is called anew, as LangGraph's server does."""
         async with loading.built(self._loaded.factory or self.compiled, config) as compiled:
             yield compiled
+
+    def _with_subgraphs(self) -> list[Any]:
+        return [self.compiled, *(graph for _, graph in self.compiled.get_subgraphs(recurse=True))]
 
     @property
     def _loaded(self) -> _Loaded:

@@ -58,6 +58,11 @@ def tool_schemas(graph: Pregel[Any, Any, Any, Any]) -> dict[str, Any]:
     return {name: schema for name, schema in schemas.items() if schema}
 
 
+def tool_names(graph: Pregel[Any, Any, Any, Any]) -> set[str]:
+    """A tool that a node calls by itself cannot be found."""
+    return {tool.name for tool in _tools(graph, set())}
+
+
 def _tools(graph: Any, seen: set[int]) -> Iterator[BaseTool]:
     while isinstance(graph, RunnableBinding):
         graph = graph.bound

@@ -6,7 +6,7 @@ from django.forms import CheckboxSelectMultiple
 from django.http import HttpRequest
 
 from reviewapp.accounts.audited_admin import AuditedAdmin
-from reviewapp.accounts.graph_choices import GraphInput, warn_of_unknown
+from reviewapp.accounts.graph_choices import GraphInput, warn_of_unknown, warn_of_unknown_tool
 from reviewapp.policies.models import Policy
 
 
@@ -34,3 +34,4 @@ class PolicyAdmin(AuditedAdmin[Policy]):
     def save_model(self, request: HttpRequest, obj: Policy, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
         warn_of_unknown(request, [obj.graph], "this policy governs nothing yet")
+        warn_of_unknown_tool(request, obj.graph, obj.tool)

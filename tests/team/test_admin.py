@@ -107,6 +107,12 @@ def test_the_supervisor_can_join_a_group_and_keeps_its_name(save):
     [
         ("policies/policy", {"graph": "suport", "on_deadline": "escalate"}),
         ("supervisor/mandate", {"graph": "suport", "forks": 0}),
+        ("auth/group", ONE_LIMIT | {"name": "desk", "graph_limits-0-graph": "suport"}),
+        (
+            "auth/user",
+            ONE_LIMIT
+            | {"username": "bo", "role": "viewer", "usable_password": "false", "graph_limits-0-graph": "suport"},
+        ),
         (
             "notifications/destination",
             {"graphs": "refund, suport", "name": "Us", "kind": "people", "topics": "review.opened"},
@@ -117,3 +123,20 @@ def test_a_misspelt_graph_is_pointed_out(app, model, form):
     page = browser_of(app).post(f"/admin/{model}/add/", form, follow=True).text
     assert page.count("There is no graph named") == 1
     assert "There is no graph named suport" in page
+
+
+@pytest.mark.parametrize(
+    ("graph", "tool", "warning"),
+    [
+        ("batch", "send_mail", "send_mail was found in batch. Did you mean send_email?"),
+        ("", "xyzzy", "xyzzy was found in any graph. Check the spelling"),
+        ("nested", "send_email", ""),
+        ("refund", "pay", ""),
+        ("", "search_knowledge_base", ""),
+    ],
+)
+def test_a_misspelt_tool_is_pointed_out(app, graph, tool, warning):
+    form = {"graph": graph, "tool": tool, "on_deadline": "escalate"}
+    page = browser_of(app).post("/admin/policies/policy/add/", form, follow=True).text
+    assert "was added" in page
+    assert f"No tool or node named {warning}" in page if warning else "No tool or node" not in page
