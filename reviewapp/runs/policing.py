@@ -1,5 +1,6 @@
 """Hold each route to the policies, for actions that have the branch's lock. docs/team.md lists the routes."""
 
+from itertools import chain
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -142,7 +143,8 @@ def _is_in_groups(actor: User, terms: Terms) -> bool:
 
 
 def _starters(run: Run) -> set[int]:
-    senders = Event.objects.filter(run_id=run.pk, verb="run.continued").values_list("user", flat=True)
+    events = Event.objects.filter(run_id=run.pk, verb__in=["run.started", "run.continued"])
+    senders = chain.from_iterable(events.values_list("user", "after__input_by__id"))
     return {user for user in (run.started_by_id, *senders) if user is not None}
 
 

@@ -4,7 +4,8 @@ import calendar
 import datetime
 import re
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 from croniter import croniter
 
@@ -34,9 +35,14 @@ def in_words(expression: str) -> str:
     return f"Every {WEEKDAYS.get(simple.weekday, 'day')} at {simple.time:%H:%M}" if simple else f"Cron {expression}"
 
 
+@cache
+def zone_names() -> list[str]:
+    return sorted(available_timezones())
+
+
 def zone_named(name: str) -> ZoneInfo:
     try:
-        return ZoneInfo(name)
+        return ZoneInfo(next((known for known in zone_names() if known.lower() == name.lower()), name))
     except (LookupError, ValueError, OSError):
         raise Invalid(f"“{name}” is not a time zone. Use a name such as Europe/Paris.") from None
 

@@ -8,12 +8,13 @@ from reviewapp.accounts.roles import add_user
 from reviewapp.audit.models import Event
 from reviewapp.errors import Conflict, Forbidden, Invalid
 from reviewapp.runs.models import Run
-from reviewapp.schedules.actions.fire import fire_due
+from reviewapp.schedules.actions.fire import fire_due, run_now
 from reviewapp.schedules.actions.pause import set_paused
 from reviewapp.schedules.actions.save import Plan, add_schedule, change_schedule
 from reviewapp.schedules.cron import next_after
 from reviewapp.schedules.models import Schedule
-from tests.support.driver import at_once
+from tests.support.driver import Driver, at_once
+from tests.team.policies import govern
 
 WEEKLY = Plan("Weekly", {"messages": [{"role": "user", "content": "What is new?"}]}, "0 9 * * 1", "Pacific/Auckland", 7)
 
@@ -142,3 +143,17 @@ def test_a_scheduled_task_list_takes_its_tasks_in_the_form(browser):
 
     Schedule.objects.update(input={"tasks": [{"task": "One", "owner": "bo"}]})
     assert browser.get(f"/schedules/{saved.pk}/edit/").context["given_as"] == "json"
+
+
+def test_a_schedules_author_counts_as_a_starter_when_someone_else_runs_it(app):
+    govern("refund", not_starter=True)
+    schedule = add_schedule(actor=app.user, graph="refund", plan=Plan("Pay", {"tag": "t", "amount": 5}, "0 9 * * 1"))
+    bo, cy = Driver.for_new_user("bo"), Driver.for_new_user("cy")
+    branch = str(run_now(actor=bo.user, schedule_id=schedule.pk).main_id)
+    app.work()
+    assert [each.try_decide(app.review(branch)).status_code for each in (app, bo, cy)] == [403, 403, 200]
+
+
+def test_a_time_zone_may_be_typed_in_any_letter_case(app):
+    schedule = add_schedule(actor=app.user, graph="research", plan=replace(WEEKLY, time_zone="europe/PARIS"))
+    assert schedule.time_zone == "Europe/Paris"

@@ -24,7 +24,9 @@ def start_run(
     run_id: UUID | None = None,
     metadata: dict[str, Any] | None = None,
     config: dict[str, Any] | None = None,
+    input_by: User | None = None,
 ) -> Run:
+    """`input_by` wrote the input that the actor sends. Policies count them as a starter too."""
     require(actor, Ability.REVIEW, graph)
     loaded = get_graph(graph)
     ensure_storable({"input": input, "metadata": metadata, "config": config})
@@ -38,10 +40,13 @@ def start_run(
         code_digest=loaded.code_digest,
     )
     run.main = Branch(run=run, created_by=actor, config=config or {}, next_input={"value": input, "after": ""})
+    after = {"graph": graph, "input": input}
+    if input_by and input_by != actor:
+        after["input_by"] = {"id": input_by.pk, "name": input_by.get_username()}
     with transaction.atomic(savepoint=False):  # nothing in here refuses, so no caller goes on after it fails
         prepared.insert(run)  # it and its main branch refer to each other, which Postgres checks at commit
         enqueue(run.main)
-        record(actor, "run.started", run, after={"graph": graph, "input": input})
+        record(actor, "run.started", run, after=after)
     return run
 
 

@@ -52,7 +52,11 @@ def _fire(pk: int, now: datetime.datetime) -> None:
 
 def _start(schedule: Schedule, actor: User, now: datetime.datetime) -> Run:
     run = start_run(
-        actor=actor, graph=schedule.graph, input=input_at(schedule, now), metadata={"schedule": schedule.pk}
+        actor=actor,
+        graph=schedule.graph,
+        input=input_at(schedule, now),
+        metadata={"schedule": schedule.pk},
+        input_by=schedule.owner,
     )
     schedule.last_run, schedule.error = run, ""
     schedule.save()

@@ -11,7 +11,7 @@ from reviewapp.engine.graphs import get_graph
 from reviewapp.errors import Conflict, Invalid
 from reviewapp.jsonvalues import ensure_storable
 from reviewapp.masking import unmasked
-from reviewapp.schedules.cron import next_after
+from reviewapp.schedules.cron import next_after, zone_named
 from reviewapp.schedules.models import Schedule
 from reviewapp.schedules.selectors import CUTOFF, input_at, lock_schedule, takes_cutoff
 
@@ -45,7 +45,7 @@ def change_schedule(*, actor: User, schedule_id: int, version: int, plan: Plan) 
     if version != schedule.version:
         raise Conflict("Someone changed this schedule after you opened it. Reload to see their change.")
     before, was_due = schedule.as_audited(), schedule.next_at
-    same_times = (plan.cron, plan.time_zone) == (schedule.cron, schedule.time_zone)
+    same_times = (plan.cron, plan.time_zone.lower()) == (schedule.cron, schedule.time_zone.lower())
     _apply(schedule, plan, actor)
     if was_due is None or same_times:  # a run that is overdue is still owed
         schedule.next_at = was_due
@@ -68,7 +68,7 @@ def _apply(schedule: Schedule, plan: Plan, actor: User) -> None:
         if not 0 <= plan.cutoff_days <= MOST_CUTOFF_DAYS:
             raise Invalid(f"The cut-off must be between 0 and {MOST_CUTOFF_DAYS:,} days.")
     schedule.next_at = next_after(timezone.now(), plan.cron, plan.time_zone)
-    schedule.name, schedule.cron, schedule.time_zone = plan.name, plan.cron, plan.time_zone
+    schedule.name, schedule.cron, schedule.time_zone = plan.name, plan.cron, zone_named(plan.time_zone).key
     schedule.input, schedule.cutoff_days = unmasked(plan.input, schedule.input), plan.cutoff_days
     schedule.owner = actor
     graph.schema.parse_input(input_at(schedule, schedule.next_at))

@@ -2,8 +2,6 @@
 
 import datetime
 import json
-import zoneinfo
-from functools import cache
 from typing import Any
 
 from django.http import HttpRequest
@@ -39,7 +37,7 @@ def form_context(graph: Graph, schedule: Schedule) -> dict[str, Any]:
         "json": json.dumps(shown, indent=2, ensure_ascii=False),
         "simple": simple,
         "weekdays": {"*": "day"} | cron.WEEKDAYS,
-        "time_zones": _time_zones(),
+        "time_zones": cron.zone_names(),
         "takes_cutoff": takes_cutoff(graph),
     }
 
@@ -91,8 +89,3 @@ def _prefill(form: StartForm, value: Any) -> bool:
                 return False
         fields[key].text = text
     return True
-
-
-@cache
-def _time_zones() -> list[str]:
-    return sorted(zoneinfo.available_timezones())
