@@ -14,8 +14,9 @@ INSTALL = $(PIP) install --quiet --disable-pip-version-check --constraint constr
 run: $(VENV)/.app
 	@exec $(BIN)/reviewapp up $(ARGS)
 
+# The tests start hundreds of processes. Without cached bytecode, each would compile the source again.
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

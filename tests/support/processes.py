@@ -20,9 +20,12 @@ FORKS.set_forkserver_preload(
         "deepagents",
         "django.contrib.admin",
         "django.db.backends.postgresql.base",
+        "docx",
         "jsonschema",
         "langgraph.checkpoint.postgres",
+        "markdown_it",
         "procrastinate",
+        "pypdf",
         "reviewapp.launcher.cli",
         "uvicorn",
     ]
